@@ -1,0 +1,18 @@
+"""Learning to see without labels or backprop."""
+
+from hebbkit.datasets import load_dataset
+from hebbkit.layers import BatchNorm, HebbianConv2d, HebbianLinear
+from hebbkit.network import Network
+from hebbkit.store import load_network, load_results
+from hebbkit.sweep import Sweep
+
+__all__ = [
+    "BatchNorm",
+    "HebbianConv2d",
+    "HebbianLinear",
+    "Network",
+    "Sweep",
+    "load_dataset",
+    "load_network",
+    "load_results",
+]

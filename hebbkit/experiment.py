@@ -1,0 +1,173 @@
+"""One data set under one set of settings: train backbones, measure cells, and store both."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from time import perf_counter
+from typing import NamedTuple
+
+import torch
+
+from hebbkit import identity, machine
+from hebbkit.datasets import Dataset, Examples, Split
+from hebbkit.methods import SUPERVISED, Backbone, Labelled, Method, Unlabelled
+from hebbkit.network import FEATURES, Network
+from hebbkit.pretraining import fit_standardisation
+from hebbkit.progress import Progress
+from hebbkit.readout import PROBE_DECAY, Classifier, Features, accuracy, head, supervise
+from hebbkit.settings import Settings
+from hebbkit.store import Key, Record, Store, pack_network, unpack_network
+from hebbkit.streams import seeded
+from hebbkit.training import State, Trainer
+
+DEPTH_SHARE = {1: 0.2, 2: 0.42, 3: 0.74, 4: 0.84, 5: 1.0}  # of a forward pass's time, for the progress bar
+
+
+class Cell(NamedTuple):
+    """One entry of a table, for one seed."""
+
+    method: Method
+    regime: float
+    layer: int
+    seed: int
+
+
+@dataclass
+class Experiment:
+    data: Dataset
+    settings: Settings
+    fingerprints: dict[str, str]  # of the rules that backbones learn by
+    store: Store
+    device: torch.device
+
+    def _protocol(self, backbone: Backbone, affected_by: Iterable[str]) -> str:
+        rule = self.fingerprints.get(backbone.name, identity.EQ_12)
+        return identity.protocol(self.data, self.settings, affected_by, rule)
+
+    def key(self, cell: Cell) -> Key:
+        backbone = cell.method.backbone
+        protocol = self._protocol(backbone, backbone.settings + SUPERVISED)
+        return Key(self.data.name, cell.method.name, cell.regime, cell.layer, cell.seed, protocol)
+
+    def backbone_key(self, cell: Cell) -> Key:
+        backbone = cell.method.backbone
+        regime, protocol = (
+            cell.regime if backbone.labelled else None,
+            self._protocol(backbone, backbone.settings),
+        )
+        return Key(self.data.name, backbone.name, regime, None, cell.seed, protocol)
+
+    def backbone_work(self, cell: Cell) -> float:
+        """Rough cost of what is left of training a cell's backbone, in forward passes of one image."""
+        backbone, size = cell.method.backbone, self.data.train_size
+        if self.store.checkpoint_path(self.backbone_key(cell)).exists():
+            return 0
+        if backbone.labelled:
+            return self.settings.epochs * size * (backbone.passes * cell.regime + 0.25)
+        return size * backbone.passes * (self.settings.pretrain_epochs if backbone.passes > 1 else 1)
+
+    def cell_work(self, cell: Cell) -> float:
+        size, epochs = self.data.train_size, self.settings.epochs
+        if cell.method.fine_tune:
+            return epochs * size * (3 * cell.regime + 0.25) * DEPTH_SHARE[cell.layer]
+        return size * (0.1 + epochs * (cell.regime + 0.04) * FEATURES[cell.layer] / 200_000)
+
+    def _split(self, seed: int) -> Split:
+        machine.prepare(self.device)
+        return Split(*(part.to(self.device) for part in self.data.split(seed)))
+
+    def backbone(self, cell: Cell, progress: Progress) -> Record:
+        """The checkpoint of a cell's backbone, trained or resumed first if need be."""
+        key = self.backbone_key(cell)
+        task = progress.task(
+            f"{key.dataset} seed {key.seed}, training {key.method}", self.backbone_work(cell)
+        )
+        with task as report, self.store.lock(self.store.checkpoint_path(key)):
+            return self.store.checkpoint(key) or self._train(cell, key, report)
+
+    def _train(self, cell: Cell, key: Key, report: Callable[[float], object]) -> Record:
+        backbone, split = cell.method.backbone, self._split(cell.seed)
+        resume = self.store.checkpoint(key, finished=False)
+        start = perf_counter() - (resume["seconds"] if resume else 0)
+
+        def save(state: State) -> None:
+            self.store.save_checkpoint(key, state | {"seconds": perf_counter() - start}, finished=False)
+
+        data: Labelled | Unlabelled
+        if backbone.labelled:
+            classes, decay = len(self.data.classes), self.data.spec.weight_decay
+            data = Labelled(split.labelled(cell.regime), split.validation, classes, decay)
+            trainer = Trainer(self.settings, ("backprop", cell.seed, cell.regime), self.device, report)
+        else:
+            data = Unlabelled(split.train.inputs, split.validation.inputs)
+            trainer = Trainer(self.settings, ("pretrain", cell.seed), self.device, report, resume, save)
+        with seeded("weights", cell.seed):
+            net = Network(backbone.rule, self.settings.modified_bn).to(self.device)
+            fit_standardisation(net, split.train.inputs)
+            curve = backbone.train(net, data, trainer)
+        record = pack_network(net) | {
+            "curve": [round(value, 5) for value in curve],
+            "seconds": round(perf_counter() - start, 1),
+            "provenance": machine.provenance(self.device),
+        }
+        self.store.save_filters(key, net)
+        self.store.save_checkpoint(key, record)
+        return record
+
+    def measure(self, cells: list[Cell], progress: Progress) -> None:
+        """Measure and store cells that share a backbone. Probes share its features, a layer at a time."""
+        checkpoint, split = self.backbone(cells[0], progress), self._split(cells[0].seed)
+        net = unpack_network(checkpoint).to(self.device)
+        most = max((cell.regime for cell in cells if not cell.method.fine_tune), default=0)
+        features = [Features(net, part.inputs) for part in (split.labelled(most), *split[1:])]
+        for cell in sorted(cells, key=lambda cell: (cell.method.fine_tune, cell.layer, cell.regime)):
+            key, start = self.key(cell), perf_counter()
+            name = f"{key.dataset} seed {key.seed}, {key.method} at {100 * cell.regime:g}%, layer {key.layer}"
+            with progress.task(name, self.cell_work(cell)) as report:
+                if cell.method.fine_tune:
+                    features.clear()
+                record = self._read_out(cell, net, split, features, report)
+            record |= {
+                "seconds": round(perf_counter() - start, 1),
+                "backbone": {name: checkpoint[name] for name in ("seconds", "curve")}
+                | {"hardware": checkpoint["provenance"]["hardware"]},
+                "data": self.data.digest,
+                "settings": self._settings_used(cell),
+                "provenance": machine.provenance(self.device),
+            }
+            self.store.save_result(key, record)
+
+    def _settings_used(self, cell: Cell) -> Record:
+        used = cell.method.backbone.settings + SUPERVISED
+        return {name: value for name, value in asdict(self.settings).items() if name in used}
+
+    def _read_out(
+        self,
+        cell: Cell,
+        net: Network,
+        split: Split,
+        features: list[Features],
+        report: Callable[[float], object],
+    ) -> Record:
+        # Methods share a cell's stream, which takes some noise out of their paired differences.
+        trainer = Trainer(
+            self.settings, ("read-out", cell.seed, cell.regime, cell.layer), self.device, report
+        )
+        parts, classes = [split.labelled(cell.regime), split.validation, split.test], len(self.data.classes)
+        model: torch.nn.Module
+        with seeded(*trainer.stream), trainer.autocast():
+            if cell.method.fine_tune:
+                model, decay = Classifier(net.cut(cell.layer), classes), self.data.spec.weight_decay
+            else:
+                model, decay = head(FEATURES[cell.layer], classes), PROBE_DECAY
+                parts = [Examples(f.at(cell.layer)[: len(y)], y) for f, (_, y) in zip(features, parts)]
+        labelled, validation, test = parts
+        curve = supervise(model.to(self.device), labelled, validation, decay, trainer)
+        with trainer.autocast():
+            top1, top5 = accuracy(model, test)
+        return {
+            "top1": round(top1, 4),
+            "top5": round(top5, 4),
+            "labels": len(labelled.labels),
+            "epoch": curve.index(max(curve)) + 1 if self.settings.validation else len(curve),
+            "curve": [round(value, 2) for value in curve],
+        }

@@ -1,0 +1,61 @@
+"""What makes two runs the same experiment: their data, their rule, and the settings that affect them."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+import numpy as np
+import torch
+
+from hebbkit.datasets import Dataset
+from hebbkit.errors import InputError
+from hebbkit.rules import Rule, step
+from hebbkit.settings import Settings
+from hebbkit.streams import seeded
+
+EQ_12 = "fd86816d599e"  # the fingerprint of the paper's rule
+
+# (neurons, inputs, scale of x, length of a weight vector): the network's layers, then extreme values.
+_SHAPES = [(96, 75), (128, 864), (192, 1152), (256, 1728), (4096, 2304)]
+_TRIALS = [(*shape, 1.0, 0.6) for shape in _SHAPES]
+_TRIALS += [(12, 9, scale, length) for scale in (1e-3, 1.0, 30.0, 1e3) for length in (0.01, 1.0, 5.0)]
+
+
+def _response(rule: Rule, neurons: int, inputs: int, scale: float, length: float) -> str:
+    """Projections of the weights after a step so large that the update dominates them, to eight digits."""
+    random = np.random.RandomState(0)  # NumPy guarantees this stream for good
+    x = torch.from_numpy(random.standard_normal((64, inputs))) * scale
+    w = torch.from_numpy(random.uniform(-1, 1, (neurons, inputs))).mul_(length * (3 / inputs) ** 0.5)
+    with seeded("fingerprint"), torch.no_grad():
+        step(rule, x, x @ w.T, w, lr=1e6)
+    left, right = (torch.from_numpy(random.standard_normal((2, n))) for n in w.shape)
+    return " ".join(f"{value:.7e}" for value in ((left @ w) * right).sum(1).tolist())
+
+
+def fingerprint(rule: Rule) -> str:
+    """Names a rule by what it does, so that rewriting it keeps stored results and changing it does not."""
+    default = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float64)  # also for tensors that the rule makes
+    try:
+        responses = [_response(rule, *trial) for trial in _TRIALS]
+        again = _response(rule, *_TRIALS[0])
+    except Exception as error:
+        raise InputError(
+            f"The rule failed on a float64 trial ({type(error).__name__}: {error}). It is called as "
+            "rule(x, y, w), with x rows x inputs, y rows x neurons and w neurons x inputs, and returns dw."
+        ) from error
+    finally:
+        torch.set_default_dtype(default)
+    if again != responses[0]:
+        raise InputError("The rule gave two updates for one input. It must keep no state between calls.")
+    return sha256("\n".join(responses).encode()).hexdigest()[:12]
+
+
+def protocol(data: Dataset, settings: Settings, affected_by: Iterable[str], rule: str = EQ_12) -> str:
+    """ "paper", or every departure from it, such as "epochs=2 modified_bn=4,5"."""
+    departures = {} if data.digest == data.spec.digest else {"data": data.digest}
+    if rule != EQ_12:
+        departures["rule"] = rule
+    for name in affected_by:
+        if (value := getattr(settings, name)) != getattr(Settings, name):
+            departures[name] = (",".join(map(str, value)) or "none") if isinstance(value, tuple) else value
+    return " ".join(f"{name}={value}" for name, value in sorted(departures.items())) or "paper"

@@ -1,0 +1,119 @@
+"""Faster routes to the same numbers: matrix products, and patches that are never unfolded."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
+
+_X86_ONEDNN = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+
+
+def _suits_onednn(a: Tensor, columns: int) -> bool:
+    """MKL, behind `@`, runs at half oneDNN's speed on AMD processors, but is cheaper to call."""
+    return (
+        a.numel() * columns > 4_000_000
+        and min(*a.shape, columns) >= 8
+        and _X86_ONEDNN
+        and a.is_cpu
+        and a.dtype == torch.float32
+        and not torch.is_autocast_enabled("cpu")
+    )
+
+
+def _as_image(rows: Tensor) -> Tensor:
+    """View a matrix as a channels-last image with one pixel per row."""
+    return rows.reshape(1, len(rows), 1, -1).permute(0, 3, 1, 2)
+
+
+def matmul(a: Tensor, b: Tensor, plus: Tensor | None = None) -> Tensor:
+    """`a @ b + plus` for matrices."""
+    if type(b) is Patches:
+        product = b.weighted_sums(a)
+    elif not _suits_onednn(a, b.shape[1]) or (
+        torch.is_grad_enabled() and (a.requires_grad or b.requires_grad)
+    ):
+        return a @ b if plus is None else torch.addmm(plus, a, b)
+    elif a.shape[1] > 2 * len(a) and not a.is_contiguous():
+        # A sum over many rows, such as Y'Y: as a 1x1 weight gradient it needs no transposed copy.
+        shape = (len(a), b.shape[1], 1, 1)
+        product = nn.grad.conv2d_weight(_as_image(b), shape, _as_image(a.T)).flatten(1)
+    else:
+        onednn, weight = torch.ops.mkldnn._linear_pointwise, b.T
+        if not (b.is_contiguous() or weight.is_contiguous()):
+            weight = weight.contiguous()
+        if plus is None:
+            return onednn.default(a.contiguous(), weight, None, "none", [], "")
+        return onednn.binary(a.contiguous(), plus.contiguous(), weight, None, "add")
+    return product if plus is None else product.add_(plus)
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        if len(x) > len(weight):
+            return matmul(x, weight.T)
+        return matmul(weight, x.T).T.contiguous()  # oneDNN repacks the right factor: give it the smaller
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:  # type: ignore[override]
+        x, weight = ctx.saved_tensors
+        return matmul(grad, weight) if ctx.needs_input_grad[0] else None, matmul(grad.T, x)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`F.linear` on `matmul`."""
+    if x.ndim != 2 or not _suits_onednn(x, weight.shape[0]):
+        return F.linear(x, weight, bias)
+    y = _Linear.apply(x, weight)
+    return y if bias is None else y + bias
+
+
+class Patches(Tensor):
+    """The matrix with one row for each patch that a convolution sees, in `F.unfold`'s column order.
+
+    `a @ patches` is a convolution's weight gradient, so it is computed straight from the images.
+    Any other use unfolds them first.
+    """
+
+    images: Tensor
+    conv: nn.Conv2d
+    grid: tuple[int, int]
+
+    @staticmethod
+    def of(images: Tensor, conv: nn.Conv2d, grid: tuple[int, int]) -> "Patches":
+        """`images` are already padded, and `grid` is the height and width of the output."""
+        shape = len(images) * grid[0] * grid[1], conv.weight.numel() // conv.out_channels
+        patches = images.new_empty_strided(shape, (0, 0)).as_subclass(Patches)
+        patches.images, patches.conv, patches.grid = images, conv, grid
+        return patches
+
+    def weighted_sums(self, a: Tensor) -> Tensor:
+        conv, images = self.conv, self.images.to(a.dtype)
+        maps = a.T.reshape(len(images), *self.grid, len(a)).permute(0, 3, 1, 2)
+        shape = (len(a), images.shape[1], *conv.kernel_size)
+        return nn.grad.conv2d_weight(images, shape, maps, conv.stride, 0, conv.dilation).flatten(1)
+
+    @cached_property
+    def unfolded(self) -> Tensor:
+        conv = self.conv
+        return F.unfold(self.images, conv.kernel_size, conv.dilation, 0, conv.stride).mT.flatten(0, 1)
+
+    @classmethod
+    def __torch_function__(cls, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in _PRODUCTS and not kwargs and type(args[0]) is Tensor and args[0].ndim == 2:
+            return args[1].weighted_sums(args[0])
+        if func in _METADATA:
+            return super().__torch_function__(func, types, args, kwargs)
+        args, kwargs = tree_map_only(Patches, lambda patches: patches.unfolded, (args, kwargs or {}))
+        return func(*args, **kwargs)
+
+
+_PRODUCTS = {Tensor.matmul, Tensor.__matmul__, Tensor.mm, torch.matmul, torch.mm}
+_METADATA = {Tensor.__len__, Tensor.size} | {
+    getattr(Tensor, name).__get__ for name in ("shape", "dtype", "device")
+}

@@ -1,0 +1,90 @@
+"""The methods that a sweep compares. Each is a backbone, read out by a probe or by fine-tuning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from torch import Tensor
+
+from hebbkit import pretraining
+from hebbkit.datasets import Examples
+from hebbkit.network import SIDE, Network
+from hebbkit.readout import Classifier, supervise
+from hebbkit.rules import Rule, hpca
+from hebbkit.training import Trainer
+from hebbkit.vae import VAE
+
+# The settings that each kind of training depends on.
+SGD = ("batch_size", "lr", "halve_every", "validation", "precision")
+SUPERVISED = ("epochs", *SGD)
+UNTRAINED = ("batch_size", "modified_bn", "precision")
+
+
+class Unlabelled(NamedTuple):
+    train: Tensor
+    validation: Tensor
+
+
+class Labelled(NamedTuple):
+    train: Examples
+    validation: Examples
+    classes: int
+    weight_decay: float
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A way to train the five layers. `train(net, data, trainer)` returns its validation curve."""
+
+    name: str
+    train: Callable[..., list[float]]
+    settings: tuple[str, ...]
+    passes: float  # the work of a training step, in forward passes, for the progress bar
+    rule: Rule | None = None  # None builds the network with biases and standard BN
+    labelled: bool = False  # then it gets `Labelled` data, once per regime; otherwise `Unlabelled`
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    backbone: Backbone
+    fine_tune: bool = False
+
+
+def _hebbian(net: Network, data: Unlabelled, trainer: Trainer) -> list[float]:
+    return pretraining.hebbian(net, data.train, trainer)
+
+
+def _untrained(net: Network, data: Unlabelled, trainer: Trainer) -> list[float]:
+    return pretraining.statistics_only(net, data.train, trainer)
+
+
+def _backprop(net: Network, data: Labelled, trainer: Trainer) -> list[float]:
+    model = Classifier(net, data.classes).to(trainer.device)
+    return supervise(model, data.train, data.validation, data.weight_decay, trainer)
+
+
+def _vae(name: str, kl_weight: float) -> Backbone:
+    def train(net: Network, data: Unlabelled, trainer: Trainer) -> list[float]:
+        return pretraining.autoencode(VAE(net, kl_weight=kl_weight).to(trainer.device), *data, trainer)
+
+    return Backbone(name, train, ("pretrain_epochs", *SGD), 8)
+
+
+HPCA = Backbone("hpca", _hebbian, ("pretrain_epochs", "hebbian_lr", *UNTRAINED), 3, hpca)
+METHODS = {
+    method.name: method
+    for method in (
+        Method("bp", Backbone("bp", _backprop, SUPERVISED, 3, labelled=True)),
+        Method("vae", _vae("vae", 0.5), fine_tune=True),
+        Method("hpca", HPCA),
+        Method("hpca_ft", HPCA, fine_tune=True),
+        Method("random", Backbone("random", _untrained, UNTRAINED, 1, hpca)),
+        Method("vae_balanced", _vae("vae_balanced", 0.5 / (3 * SIDE * SIDE)), fine_tune=True),
+    )
+}
+
+
+def with_rule(name: str, rule: Rule) -> Method:
+    """`hpca` with another rule: the same starting weights, batches and probes."""
+    return Method(name, replace(HPCA, name=name, rule=rule, passes=25))

@@ -1,0 +1,108 @@
+"""The paper's five-layer network."""
+
+from collections.abc import Collection, Iterator
+from copy import deepcopy
+from typing import TYPE_CHECKING
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hebbkit.layers import BatchNorm, HebbianConv2d, HebbianLinear, Linear
+from hebbkit.rules import Rule, hpca
+
+SIDE = 32
+LAYERS = (1, 2, 3, 4, 5)
+FEATURES = {1: 96 * 14 * 14, 2: 128 * 12 * 12, 3: 192 * 5 * 5, 4: 256 * 3 * 3, 5: 4096}
+CONVOLUTIONS = ((3, 96, 5), (96, 128, 3), (128, 192, 3), (192, 256, 3))  # channels in, out; kernel
+POOLED = (1, 3)
+
+
+class Stage(nn.Module):
+    """A layer, ReLU, an optional 2x2 max-pool, and BN."""
+
+    def __init__(self, layer: nn.Conv2d | nn.Linear, pooled: bool, modified_bn: bool) -> None:
+        super().__init__()
+        self.layer, self.pooled = layer, pooled
+        self.norm = BatchNorm(len(layer.weight), modified_bn)
+
+    def forward(self, x: Tensor, lr: float | None = None) -> Tensor:
+        """With `lr`, the layer also takes a Hebbian step."""
+        if isinstance(self.layer, nn.Linear):
+            x = x.flatten(1)
+        else:
+            x = x.contiguous(memory_format=torch.channels_last)
+        y = self.layer(x)
+        # ReLU commutes with the pool, and has a quarter of the work after it.
+        features = self.norm((F.max_pool2d(y, 2) if self.pooled else y).relu())
+        if lr is not None:
+            self.layer.learn(x, lr, y=y)  # type: ignore[operator]
+        return features
+
+
+class Stages(nn.ModuleList):
+    if TYPE_CHECKING:
+
+        def __iter__(self) -> Iterator[Stage]: ...
+
+
+class Network(nn.Module):
+    """Four convolutions and a linear layer, for 32x32 colour images, cut after layer `depth`.
+
+    `rule=None` gives the backprop baselines' version, with biases and standard BN throughout.
+    """
+
+    pixel_mean: Tensor
+    pixel_std: Tensor
+
+    def __init__(
+        self, rule: Rule | None = hpca, modified_bn: Collection[int] = (3, 4, 5), depth: int = 5
+    ) -> None:
+        super().__init__()
+        self.hebbian = rule is not None
+        self.modified_bn = sorted(modified_bn) if self.hebbian else []
+        layers: list[nn.Conv2d | nn.Linear] = [
+            HebbianConv2d(*shape, rule=rule) if rule else nn.Conv2d(*shape) for shape in CONVOLUTIONS[:depth]
+        ]
+        if depth == 5:
+            sizes = FEATURES[4], FEATURES[5]
+            layers.append(HebbianLinear(*sizes, rule=rule) if rule else Linear(*sizes))
+        self.stages = Stages(
+            Stage(layer, n in POOLED, n in self.modified_bn) for n, layer in enumerate(layers, 1)
+        )
+        self.register_buffer("pixel_mean", torch.full((3,), 127.5))
+        self.register_buffer("pixel_std", torch.full((3,), 64.0))
+
+    def standardise(self, images: Tensor) -> Tensor:
+        """Turn uint8 images (n, height, width, 3) into inputs, by the pre-training images' statistics."""
+        width = images.shape[2]  # whole rows of pixels vectorise; triples do not
+        x = (images.flatten(2) - self.pixel_mean.repeat(width)).div_(self.pixel_std.repeat(width))
+        return x.view(images.shape).permute(0, 3, 1, 2)
+
+    def forward(self, x: Tensor, layer: int | None = None) -> Tensor:
+        """The features of `layer` (the last by default) for standardised images (n, 3, 32, 32)."""
+        if layer is not None and not 1 <= layer <= len(self.stages):
+            raise ValueError(f"layer must be from 1 to {len(self.stages)}, not {layer}.")
+        for stage in list(self.stages)[:layer]:
+            x = stage(x)
+        return x
+
+    @torch.no_grad()
+    def learn(self, x: Tensor, lr: float = 1e-3) -> Tensor:
+        """Step every layer in one pass, from the weights before the step, and return that pass's features.
+
+        The network is put in train mode: BN uses, and keeps track of, the batch's statistics.
+        """
+        if not self.hebbian:
+            raise ValueError("This network was built with rule=None, so it has no rule to learn by.")
+        if x.shape[1:] != (3, SIDE, SIDE) or not x.is_floating_point():
+            raise ValueError(f"Expected standardised images (n, 3, 32, 32), not {x.dtype} {tuple(x.shape)}.")
+        self.train()
+        for stage in self.stages:
+            x = stage(x, lr)
+        return x
+
+    def cut(self, depth: int) -> "Network":
+        """An independent copy of layers 1 to `depth`."""
+        shared = {id(self.stages): Stages(deepcopy(list(self.stages)[:depth]))}
+        return deepcopy(self, shared)

@@ -1,0 +1,154 @@
+"""A sweep's parameters, from the forms in which people type them."""
+
+import ast
+import math
+import re
+import runpy
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hebbkit.errors import InputError, unknown
+from hebbkit.network import LAYERS
+from hebbkit.rules import Rule
+from hebbkit.settings import REGIMES, Settings
+
+T = TypeVar("T")
+
+
+def items(name: str, value: object) -> list[str]:
+    """Split `1,2`, `1 2`, `[1, 2]` or a real list."""
+    text = ",".join(map(str, value)) if isinstance(value, Iterable) and not isinstance(value, str) else value
+    parts = re.findall(r"[^\s,;\[\]()'\"]+", re.sub(r"\s+%", "%", str(text)))
+    if not parts:
+        raise InputError(f"{name} is empty. Give one value, or several with commas between them.")
+    return parts
+
+
+def _unique(values: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(values))
+
+
+def _number(text: object) -> float:
+    try:
+        return float(str(text))
+    except ValueError:
+        return math.nan
+
+
+def names(kind: str, value: object, known: Iterable[str]) -> list[str]:
+    """Case and punctuation do not matter: `CIFAR-10` is `cifar10`."""
+    plain = {re.sub("[-_]", "", name): name for name in known}
+    chosen = []
+    for name in items(kind, value):
+        if (key := re.sub("[-_]", "", name.lower())) not in plain:
+            raise unknown(kind, name, plain.values())
+        chosen.append(plain[key])
+    return _unique(chosen)
+
+
+def regimes(value: object) -> list[float]:
+    parts = items("regime", value)
+    if parts == ["all"]:
+        return list(REGIMES)
+    shares = [round(_number(part[:-1]) / 100 if part[-1] == "%" else _number(part), 10) for part in parts]
+    comma = " Commas separate regimes, so write decimals with a point." * (len(parts) > 1)
+    for part, share in zip(parts, shares):
+        if not 0 < share <= 1:
+            guess = f" Did you mean {part}%?" if 1 < _number(part) <= 100 else ""
+            raise InputError(
+                f"regime {part} is not a share of the labels: it must be above 0 and at most 1, "
+                f"such as 0.03 or 3%.{guess}{comma}"
+            )
+    if any(a == "1" and re.fullmatch(r"\d+%", b) for a, b in pairwise(parts)):
+        raise InputError(f"regime {value} is ambiguous. Give each regime its own % sign.{comma}")
+    return sorted(set(shares))
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    if not (low <= (number := _number(value)) <= high and number.is_integer()):
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value}.")
+    return int(number)
+
+
+def wholes(name: str, value: object, low: int, high: int) -> list[int]:
+    """A list in which `0-4` stands for five numbers."""
+    numbers: list[int] = []
+    for part in items(name, value):
+        ends = [whole(name, end, low, high) for end in re.split(r"(?<=\d)-", part, maxsplit=1)]
+        if not 0 <= ends[-1] - ends[0] < 1000:
+            raise InputError(f"{name} {part} must run upwards, over at most 1000 numbers.")
+        numbers += range(ends[0], ends[-1] + 1)
+    return sorted(set(numbers))
+
+
+def layers(name: str, value: object) -> list[int]:
+    return list(LAYERS) if value == "all" else wholes(name, value, LAYERS[0], LAYERS[-1])
+
+
+def flag(name: str, value: object) -> bool:
+    text = str(value).strip().lower()
+    if text not in ("true", "yes", "1", "false", "no", "0"):
+        raise InputError(f"{name} must be True or False, not {value}.")
+    return text in ("true", "yes", "1")
+
+
+def _rate(name: str, value: object) -> float:
+    if not 0 < (number := _number(value)) < math.inf:
+        raise InputError(f"{name} must be a number above 0, such as 0.001, not {value}.")
+    return number
+
+
+def _count(name: str, value: object) -> int:
+    return whole(name, value, 1, 100_000)
+
+
+def _layers_or_none(name: str, value: object) -> tuple[int, ...]:
+    return () if str(value).lower() in ("none", "", "()", "[]") else tuple(layers(name, value))
+
+
+_SETTINGS: dict[str, Callable[[str, Any], Any]] = {
+    "lr": _rate,
+    "hebbian_lr": _rate,
+    "modified_bn": _layers_or_none,
+    "validation": flag,
+    "precision": lambda name, value: names(name, str(value), ["float32", "bfloat16"])[0],
+}
+SETTINGS = [field.name for field in fields(Settings)]
+
+
+def settings(given: Mapping[str, object]) -> dict[str, Any]:
+    """Parsed values for `Settings`. `epochs` sets `pretrain_epochs` too, unless that is given."""
+    given = {name: value for name, value in given.items() if value is not None or name == "modified_bn"}
+    parsed = {name: _SETTINGS.get(name, _count)(name, value) for name, value in given.items()}
+    return {"pretrain_epochs": parsed["epochs"], **parsed} if "epochs" in parsed else parsed
+
+
+def rule(value: str | Rule) -> tuple[str, Rule]:
+    """A method name, which cannot be a built-in one, and the function that `file.py:name` points to."""
+    if callable(value):
+        return f"rule:{getattr(value, '__name__', 'unnamed')}", value
+    file, _, name = str(value).strip().rpartition(":")
+    path = Path(file).expanduser()
+    if not file or not name.isidentifier():
+        raise InputError(f"rule must name a file and a function in it, as in my_rule.py:oja, not {value}.")
+    if not path.is_file():
+        raise InputError(f"rule: there is no file {path.absolute()}. Give its path from {Path.cwd()}.")
+    try:
+        namespace = runpy.run_path(str(path))  # unlike an import, this never runs a stale copy
+    except Exception as error:
+        raise InputError(f"rule: {path} does not run ({type(error).__name__}: {error}).") from error
+    if not callable(namespace.get(name)):
+        raise unknown(
+            f"function in {path}:", name, (key for key, item in namespace.items() if callable(item))
+        )
+    return f"{path.stem}:{name}", namespace[name]
+
+
+def injected(namespace: Mapping[str, Any]) -> list[str]:
+    """The names that papermill set in a notebook. Papermill itself only warns about a misspelt one."""
+    cells = [source for source in namespace.get("In", ()) if source.startswith("# Parameters\n")]
+    statements = ast.parse(cells[-1]).body if cells else []
+    return [ast.unparse(line.targets[0]) for line in statements if isinstance(line, ast.Assign)]

@@ -1,0 +1,51 @@
+"""A progress bar that reaches the person who is waiting."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import UnsupportedOperation
+from typing import TextIO
+
+from tqdm import tqdm
+
+
+def terminal() -> TextIO:
+    """The cell's output in JupyterLab. Elsewhere the process's own stderr, which papermill leaves visible."""
+    if "JPY_SESSION_NAME" in os.environ:
+        return sys.stderr
+    try:
+        return open(sys.stderr.fileno(), "w", encoding="utf-8", closefd=False)
+    except UnsupportedOperation:
+        return sys.__stderr__ or sys.stderr
+
+
+class Progress:
+    """Counts estimated work, so that the time left is right for tasks of unlike sizes."""
+
+    def __init__(self, total: float = 0) -> None:
+        self.bar = tqdm(
+            total=total,
+            disable=not total,
+            file=terminal() if total else None,
+            bar_format="{percentage:3.0f}%|{bar:20}| {elapsed} so far, {remaining} left: {desc}",
+            mininterval=1,
+            miniters=0,
+            smoothing=0,
+        )
+
+    @contextmanager
+    def task(self, name: str, work: float) -> Iterator[Callable[[float], object]]:
+        """Yields a function that takes the share of this task that is done."""
+        start = self.bar.n
+
+        def report(share: float) -> None:
+            self.bar.update(min(start + share * work, self.bar.total) - self.bar.n)
+
+        self.bar.set_description_str(name, refresh=False)
+        report(0)
+        yield report
+        report(1)
+
+    def close(self) -> None:
+        self.bar.close()

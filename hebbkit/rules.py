@@ -1,0 +1,63 @@
+"""Learning rules.
+
+A rule is a function `rule(x, y, w) -> dw` of three matrices:
+
+    x   rows x inputs      one row per example, or per patch in a convolution
+    y   rows x neurons     the linear response `x @ w.T`, before any nonlinearity
+    w   neurons x inputs   the weights
+
+It returns the update summed over the rows, and leaves `x` and `w` as they are. The layer multiplies
+the update by `lr / rows`.
+"""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hebbkit.kernels import matmul
+
+Rule = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+def sanger(x: Tensor, y: Tensor, w: Tensor) -> Tensor:
+    """Linear Hebbian PCA (Sanger, 1989): `dw_i = y_i (x - sum_{j<=i} y_j w_j)`, or `Y'X - tril(Y'Y) W`."""
+    return matmul(y.T, x).sub_(matmul(matmul(y.T, y).tril_(), w))
+
+
+def hpca(x: Tensor, y: Tensor, w: Tensor) -> Tensor:
+    """Eq. 12 of Lagani et al.: Sanger's rule on rectified responses."""
+    return sanger(x, y.relu(), w)
+
+
+def sanger_in_blocks(x: Tensor, y: Tensor, w: Tensor, rate: float, size: int) -> None:
+    """`w += rate * sanger(x, y, w)`, for `size` neurons at a time, so that all of Y'Y is never formed.
+
+    Earlier blocks reach a block only through the residual: what they leave of x unexplained.
+    """
+    blocks = F.pad(y.T, (0, 0, 0, -len(w) % size)).reshape(-1, size, len(y)).contiguous()
+    overlaps = (blocks @ blocks.mT).tril_().mul_(-rate)
+    residual = x.contiguous()
+    for w_block, y_block, overlap, minus_y in zip(w.split(size), blocks * rate, overlaps, -blocks.mT):
+        n = w_block.shape[0]
+        dw = matmul(overlap[:n, :n], w_block, plus=matmul(y_block[:n], residual))
+        residual = matmul(minus_y[:, :n], w_block, plus=residual)
+        w_block += dw
+
+
+def step(rule: Rule, x: Tensor, y: Tensor, w: Tensor, lr: float) -> None:
+    """Add `lr` times the rule's mean update to `w`. This may overwrite `y`."""
+    (neurons, inputs), rows = w.shape, y.shape[0]
+    if not rows:
+        raise ValueError("Cannot learn from an empty batch.")
+    if rule is hpca:
+        rule, y = sanger, y.relu_()  # in place: y is the largest tensor of a step
+    size = 64 if w.is_cpu else 1024  # what fits a CPU's cache; on a GPU, few and large kernels
+    # Per neuron, blocks save most of tril(Y'Y) W, and cost a residual and some calls.
+    if rule is sanger and (neurons - size) * (rows + inputs) > 2 * rows * inputs + 20_000:
+        return sanger_in_blocks(x, y, w, lr / rows, size)
+    dw = rule(x, y, w)
+    if not isinstance(dw, torch.Tensor) or dw.shape != w.shape:
+        raise ValueError(f"A rule must return its update as a tensor shaped like w, {tuple(w.shape)}.")
+    w.add_(dw, alpha=lr / rows)

@@ -1,0 +1,205 @@
+"""The `runs/` folder. A file there is either whole or absent, whatever stops a sweep."""
+
+import json
+import os
+import pickle
+import re
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from hebbkit.errors import InputError, StorageError
+from hebbkit.network import Network
+from hebbkit.rules import hpca
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+RUNS_DIR = Path(__file__).parents[1] / "runs"
+COLUMNS = ["dataset", "method", "regime", "layer", "seed", "protocol", "top1", "top5"]
+
+Record = dict[str, Any]
+
+
+class Key(NamedTuple):
+    """Names a result, or without `layer` a backbone. Only a backbone trained on labels has a regime."""
+
+    dataset: str
+    method: str
+    regime: float | None
+    layer: int | None
+    seed: int
+    protocol: str
+
+    @property
+    def stem(self) -> str:
+        method = re.sub(r"[^a-z0-9_]+", "_", self.method)[:40]
+        plain = self.protocol == "paper" and method == self.method
+        tag = "paper" if plain else sha256(f"{self.method}\n{self.protocol}".encode()).hexdigest()[:12]
+        parts = [
+            method,
+            self.regime and f"r{self.regime}",
+            self.layer and f"L{self.layer}",
+            f"s{self.seed}",
+            tag,
+        ]
+        return "-".join(filter(None, parts))  # type: ignore[arg-type]
+
+
+def _read(path: Path, required: list[str]) -> Record:
+    try:
+        if path.suffix == ".json":
+            record = json.loads(path.read_bytes())
+        else:
+            record = torch.load(path, "cpu", weights_only=True)
+        newer = record["format"] > FORMAT
+        if not newer and (missing := set(required) - set(record)):
+            raise ValueError(f"it lacks {sorted(missing)}")
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError, EOFError, pickle.PickleError) as error:
+        raise InputError(f"{path} is damaged ({error!r:.150}). Delete it to compute it again.") from error
+    if newer:
+        raise InputError(f"{path} has format {record['format']}, from a newer hebbkit. Upgrade to read it.")
+    return record
+
+
+def _visible(folder: Path, pattern: str) -> list[Path]:
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
+class Store:
+    def __init__(self, runs_dir: str | Path = RUNS_DIR) -> None:
+        self.root = Path(runs_dir).expanduser().absolute()
+
+    def result_path(self, key: Key) -> Path:
+        return self.root / key.dataset / "results" / f"{key.stem}.json"
+
+    def filters_path(self, key: Key) -> Path:
+        return self.root / key.dataset / "filters" / f"{key.stem}.npy"
+
+    def checkpoint_path(self, key: Key, finished: bool = True) -> Path:
+        return self.root / key.dataset / "checkpoints" / f"{key.stem}.{'pt' if finished else 'resume'}"
+
+    def lock(self, path: Path) -> FileLock:
+        """Held by one process at a time, and released by the system if that process dies."""
+        return FileLock(path.parents[1] / "checkpoints" / "locks" / f"{path.name}.lock", is_singleton=True)
+
+    def write(self, path: Path, content: bytes | memoryview) -> None:
+        partial = path.parents[1] / "checkpoints" / f"{path.name}.part"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with self.lock(path):
+                try:
+                    with partial.open("wb") as file:
+                        file.write(content)
+                        file.flush()
+                        os.fsync(file.fileno())
+                    partial.replace(path)
+                finally:
+                    partial.unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write {path} ({error.strerror}). Free some space or set runs_dir to a writable "
+                "folder, then run again: finished work is kept."
+            ) from error
+
+    def check_writable(self, dataset: str) -> None:
+        self.write(self.root / dataset / "checkpoints" / ".gitignore", b"*\n")
+
+    def save_result(self, key: Key, record: Record) -> None:
+        fields = {"format": FORMAT, **key._asdict(), **record}
+        lines = [
+            f" {json.dumps(name)}: {json.dumps(value, allow_nan=False)}" for name, value in fields.items()
+        ]
+        self.write(self.result_path(key), ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+    def result(self, key: Key) -> Record:
+        return _read(self.result_path(key), COLUMNS)
+
+    def save_checkpoint(self, key: Key, record: Record, finished: bool = True) -> None:
+        buffer = BytesIO()
+        torch.save({"format": FORMAT, **key._asdict(), **record}, buffer)
+        self.write(self.checkpoint_path(key, finished), buffer.getbuffer())
+        if finished:
+            self.checkpoint_path(key, False).unlink(missing_ok=True)
+
+    def checkpoint(self, key: Key, finished: bool = True) -> Record | None:
+        path = self.checkpoint_path(key, finished)
+        return _read(path, ["model"]) if path.exists() else None
+
+    def discard_checkpoints(self, key: Key) -> None:
+        for finished in (True, False):
+            self.checkpoint_path(key, finished).unlink(missing_ok=True)
+
+    def save_filters(self, key: Key, net: Network) -> None:
+        """Keep layer 1's weights apart, so that a report needs no checkpoint."""
+        buffer = BytesIO()
+        np.save(buffer, net.get_parameter("stages.0.layer.weight").detach().half().cpu().numpy())
+        self.write(self.filters_path(key), buffer.getbuffer())
+
+    def filters(self, key: Key) -> np.ndarray | None:
+        path = self.filters_path(key)
+        return np.load(path).astype(np.float32) if path.exists() else None
+
+
+def pack_network(net: Network) -> Record:
+    shape = {"hebbian": net.hebbian, "modified_bn": net.modified_bn, "depth": len(net.stages)}
+    return {"network": shape, "model": net.state_dict()}
+
+
+def unpack_network(record: Record) -> Network:
+    shape = record["network"]
+    with torch.device("meta"):  # draws no random numbers
+        net = Network(hpca if shape["hebbian"] else None, shape["modified_bn"], shape["depth"])
+    net.load_state_dict({name: value.float() for name, value in record["model"].items()}, assign=True)
+    return net.eval()
+
+
+def to_frame(records: list[Record]) -> "pd.DataFrame":
+    import pandas as pd
+
+    frame = pd.json_normalize(records, max_level=1)
+    extra = [name for name in frame if name not in COLUMNS]
+    return frame.reindex(columns=COLUMNS + extra).sort_values(COLUMNS[:6], ignore_index=True)
+
+
+def load_results(runs_dir: str | Path = RUNS_DIR) -> "pd.DataFrame":
+    """Every stored measurement, a row each. Accuracies are in percent."""
+    root = Store(runs_dir).root
+    if not root.is_dir():
+        raise InputError(f"There is no folder {root}. Pass the runs_dir of a sweep.")
+    frame = to_frame([_read(path, COLUMNS) for path in _visible(root, "*/results/*.json")])
+    return frame.drop_duplicates(COLUMNS, ignore_index=True)  # a copied file is not another measurement
+
+
+def load_network(
+    runs_dir: str | Path = RUNS_DIR,
+    dataset: str = "cifar10",
+    method: str = "hpca",
+    seed: int = 0,
+    regime: float | None = None,
+    protocol: str | None = None,
+) -> Network:
+    """A network that a sweep trained, on the CPU and in eval mode. Only `bp` takes a `regime`.
+
+    Without `protocol`, it is the only one stored, or else the paper's.
+    """
+    key = Key(dataset, method.removesuffix("_ft") if ":" not in method else method, regime, None, seed, "")
+    folder = Store(runs_dir).checkpoint_path(key).parent
+    records = (_read(path, ["model"]) for path in _visible(folder, key.stem.rpartition("-")[0] + "-*.pt"))
+    found = {record["protocol"]: record for record in records if record["method"] == key.method}
+    protocol = protocol or (next(iter(found)) if len(found) == 1 else "paper")
+    if protocol in found:
+        return unpack_network(found[protocol])
+    if found:
+        raise InputError(f"Choose a protocol from those stored for this network: {sorted(found)}.")
+    raise InputError(
+        f"{folder} has no {method} network for seed {seed} and regime {regime}. Checkpoints are not in git: "
+        f"train it with `papermill sweep.ipynb out.ipynb -p dataset {dataset} -p methods {method} "
+        f"-p seeds {seed} -p recompute True`."
+    )

@@ -1,0 +1,108 @@
+"""The epoch loop that every method shares: batches, the SGD schedule, epoch selection and resuming."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hebbkit.errors import DivergedError
+from hebbkit.settings import Settings
+from hebbkit.streams import CPU, seeded
+
+State = dict[str, Any]
+
+
+def chunks(inputs: Tensor) -> tuple[Tensor, ...]:
+    """Pieces for a pass without learning: small enough for a CPU's cache, or large enough to fill a GPU."""
+    return inputs.split(64 if inputs.is_cpu else 2000)
+
+
+def check_weights(model: nn.Module, remedy: str) -> None:
+    """Healthy weights stay near 1. BN can hide huge ones until they overflow, so those count as diverged."""
+    peaks = [torch.stack(p.detach().aminmax()).abs().max() for p in model.parameters()]
+    if not (torch.stack(peaks).max() < 1e6 and all(b.isfinite().all() for b in model.buffers())):
+        raise DivergedError(f"The weights diverged, so this run was not stored. {remedy}")
+
+
+@dataclass
+class Trainer:
+    """One training run. Each epoch has its own random stream, so resuming changes nothing."""
+
+    settings: Settings
+    stream: tuple[str | float, ...]
+    device: torch.device = CPU
+    report: Callable[[float], object] = lambda share: None
+    resume: State | None = None  # what `save` was last given
+    save: Callable[[State], object] = lambda state: None
+
+    def autocast(self) -> torch.autocast:
+        enabled = self.settings.precision == "bfloat16"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled, cache_enabled=False)
+
+    def run(
+        self,
+        model: nn.Module,
+        step: Callable[[Tensor], object],
+        size: int,
+        epochs: int,
+        score: Callable[[], float] | None = None,
+        optimiser: torch.optim.Optimizer | None = None,
+    ) -> list[float]:
+        """Call `step` on shuffled batches of indices below `size`, and return each epoch's score.
+
+        The model ends in eval mode, at its first best-scoring epoch, or without a score at its last.
+        """
+        state = self.resume or {"epoch": 0, "scores": [], "best": None}
+        scores, best = state["scores"], state["best"]
+        if self.resume:
+            model.load_state_dict(state["model"])
+            if optimiser:
+                optimiser.load_state_dict(state["optimiser"])
+        for epoch in range(state["epoch"] + 1, epochs + 1):
+            for group in optimiser.param_groups if optimiser else ():
+                group["lr"] = self.settings.lr_at(epoch)
+            with seeded(*self.stream, epoch, device=self.device):
+                model.train()
+                batches = torch.randperm(size).to(self.device).split(self.settings.batch_size)
+                for n, batch in enumerate(batches):
+                    step(batch)
+                    self.report((epoch - 1 + n / len(batches)) / epochs)
+                check_weights(model, "Lower lr." if optimiser else "Lower hebbian_lr, or check the rule.")
+                if score:
+                    model.eval()
+                    with torch.no_grad(), self.autocast():
+                        scores.append(score())
+            if score and self.settings.validation and scores[-1] > max(scores[:-1], default=-torch.inf):
+                best = {name: value.clone() for name, value in model.state_dict().items()}
+            if epoch < epochs:
+                state = {"epoch": epoch, "scores": scores, "best": best, "model": model.state_dict()}
+                self.save(state | {"optimiser": optimiser and optimiser.state_dict()})
+        if best:
+            model.load_state_dict(best)
+        model.eval().zero_grad()
+        return scores
+
+    def sgd(
+        self,
+        model: nn.Module,
+        loss: Callable[[Tensor], Tensor],
+        size: int,
+        epochs: int,
+        score: Callable[[], float],
+        weight_decay: float,
+    ) -> list[float]:
+        """`run`, with Nesterov steps down `loss(indices)`."""
+        optimiser = torch.optim.SGD(
+            model.parameters(), momentum=0.9, weight_decay=weight_decay, nesterov=True, fused=True
+        )
+
+        def step(batch: Tensor) -> None:
+            optimiser.zero_grad()
+            with self.autocast():
+                value = loss(batch)
+            value.backward()
+            optimiser.step()
+
+        return self.run(model, step, size, epochs, score, optimiser)

@@ -1,0 +1,61 @@
+"""The variational auto-encoder baseline (Kingma and Welling, 2014)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hebbkit.layers import BatchNorm, Linear
+from hebbkit.network import CONVOLUTIONS, FEATURES, Network
+
+
+def _deconvolve_to_few_channels(layer: nn.Module, x: Tensor) -> Tensor:
+    """`layer(x)`. Three output channels leave vector units idle, so kernel columns become channels too."""
+    weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
+    width = weight.shape[3]
+    columns = F.conv_transpose2d(x, weight.permute(0, 3, 1, 2).flatten(1, 2)[..., None]).chunk(width, 1)
+    return sum((F.pad(c, (k, width - 1 - k)) for k, c in enumerate(columns)), bias[:, None, None])
+
+
+class VAE(nn.Module):
+    """The network as an encoder, with a decoder that mirrors it and unpools by its indices."""
+
+    def __init__(self, encoder: Network, latents: int = 256, kl_weight: float = 0.5) -> None:
+        super().__init__()
+        self.encoder, self.kl_weight = encoder, kl_weight
+        self.mean, self.log_variance = Linear(FEATURES[5], latents), Linear(FEATURES[5], latents)
+        self.expand = nn.Sequential(
+            *(Linear(latents, FEATURES[5]), nn.ReLU(), BatchNorm(FEATURES[5])),
+            *(Linear(FEATURES[5], FEATURES[4]), nn.ReLU(), BatchNorm(FEATURES[4])),
+        )
+        mirrored = CONVOLUTIONS[::-1]
+        self.deconvolutions = nn.ModuleList(nn.ConvTranspose2d(out, into, k) for into, out, k in mirrored)
+        self.norms = nn.ModuleList(BatchNorm(into) for into, _, _ in mirrored)
+
+    def encode(self, x: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """The posterior's mean and log-variance, and where each max-pool found its maxima."""
+        indices = []
+        for stage in self.encoder.stages:
+            if stage.pooled:  # ReLU first, unlike in `Stage`: it decides the index where nothing fires
+                x = stage.layer(x.contiguous(memory_format=torch.channels_last)).relu_()
+                x, index = F.max_pool2d(x, 2, return_indices=True)
+                x = stage.norm(x)
+                indices.append(index)
+            else:
+                x = stage(x)
+        return self.mean(x), self.log_variance(x), indices
+
+    def decode(self, z: Tensor, indices: list[Tensor]) -> Tensor:
+        x = self.expand(z).view(len(z), -1, 3, 3).contiguous(memory_format=torch.channels_last)
+        for deconvolution, norm, index in zip(
+            self.deconvolutions, self.norms, (indices[1], None, indices[0])
+        ):
+            x = deconvolution(x).relu_()
+            x = norm(x if index is None else F.max_unpool2d(x, index, 2))
+        return self.norms[-1](_deconvolve_to_few_channels(self.deconvolutions[-1], x))
+
+    def loss(self, x: Tensor) -> Tensor:
+        """The mean squared error, plus the weighted KL term summed over latents."""
+        mean, log_variance, indices = self.encode(x)
+        z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+        kl = (mean.square() + log_variance.exp() - 1 - log_variance).sum(1).mean() / 2
+        return F.mse_loss(self.decode(z, indices), x) + self.kl_weight * kl
