@@ -1,5 +1,6 @@
 """The data sets, in an order fixed by their content, and their splits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -131,16 +132,23 @@ class Dataset:
         return Split(self.train.take(order[:size]), self.train.take(order[size:]), self.test)
 
 
-def load_dataset(name: str, data_dir: str | Path = DATA_DIR) -> Dataset:
+Cache = Callable[[str, str, Callable[[], Dataset]], Dataset]  # name, stamp of its files, how to decode them
+
+
+def load_dataset(name: str, data_dir: str | Path = DATA_DIR, cache: Cache | None = None) -> Dataset:
     """Read a data set from `data_dir` (class folders, or the official archive), or download it there."""
     if name not in DATASETS:
         raise unknown("dataset", name, DATASETS)
     if name == "digits":
         return Dataset.of(name, *sources.digits())
-    spec, root = DATASETS[name], Path(data_dir).expanduser()
+    spec, root = DATASETS[name], Path(data_dir).expanduser().absolute()
     folders, archive, unpacked = root / name, root / spec.url.rpartition("/")[2], root / spec.unpacked
-    if (folders / "train").is_dir():
-        return Dataset.of(name, *sources.read(folders, sources.class_folders))
-    if not archive.exists() and not unpacked.is_dir():
+    places = [(folders, sources.class_folders), (archive, spec.reader), (unpacked, spec.reader)]
+    path, reader = next((place for place in places if place[0].exists()), places[1])
+    if not path.exists():
         sources.download(spec.url, spec.md5, archive, folders)
-    return Dataset.of(name, *sources.read(archive if archive.exists() else unpacked, spec.reader))
+
+    def decode() -> Dataset:
+        return Dataset.of(name, *sources.read(path, reader))
+
+    return cache(name, sources.stamp(path), decode) if cache else decode()

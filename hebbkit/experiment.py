@@ -71,6 +71,9 @@ class Experiment:
             return epochs * size * (3 * cell.regime + 0.25) * DEPTH_SHARE[cell.layer]
         return size * (0.1 + epochs * (cell.regime + 0.04) * FEATURES[cell.layer] / 200_000)
 
+    def work(self, cells: list[Cell]) -> float:
+        return self.backbone_work(cells[0]) + sum(map(self.cell_work, cells))
+
     def _split(self, seed: int) -> Split:
         machine.prepare(self.device)
         return Split(*(part.to(self.device) for part in self.data.split(seed)))

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 from torch.utils._pytree import tree_map_only
 
 _X86_ONEDNN = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
@@ -40,7 +41,7 @@ def matmul(a: Tensor, b: Tensor, plus: Tensor | None = None) -> Tensor:
     elif a.shape[1] > 2 * len(a) and not a.is_contiguous():
         # A sum over many rows, such as Y'Y: as a 1x1 weight gradient it needs no transposed copy.
         shape = (len(a), b.shape[1], 1, 1)
-        product = nn.grad.conv2d_weight(_as_image(b), shape, _as_image(a.T)).flatten(1)
+        product = conv2d_weight(_as_image(b), shape, _as_image(a.T)).flatten(1)
     else:
         onednn, weight = torch.ops.mkldnn._linear_pointwise, b.T
         if not (b.is_contiguous() or weight.is_contiguous()):
@@ -96,7 +97,7 @@ class Patches(Tensor):
         conv, images = self.conv, self.images.to(a.dtype)
         maps = a.T.reshape(len(images), *self.grid, len(a)).permute(0, 3, 1, 2)
         shape = (len(a), images.shape[1], *conv.kernel_size)
-        return nn.grad.conv2d_weight(images, shape, maps, conv.stride, 0, conv.dilation).flatten(1)
+        return conv2d_weight(images, shape, maps, conv.stride, 0, conv.dilation).flatten(1)
 
     @cached_property
     def unfolded(self) -> Tensor:

@@ -52,7 +52,7 @@ def hardware(device: torch.device) -> str:
 def _commit() -> str | None:
     root = Path(__file__).parents[1]
     try:
-        command = ["git", "--git-dir", root / ".git", "describe", "--always", "--dirty"]
+        command = ["git", "--git-dir", str(root / ".git"), "describe", "--always", "--dirty"]
         return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
     except OSError:
         return None

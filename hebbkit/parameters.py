@@ -144,7 +144,7 @@ def rule(value: str | Rule) -> tuple[str, Rule]:
         raise unknown(
             f"function in {path}:", name, (key for key, item in namespace.items() if callable(item))
         )
-    return f"{path.stem}:{name}", namespace[name]
+    return re.sub(r"[^\w-]+", "-", path.stem).strip("_") + f":{name}", namespace[name]
 
 
 def injected(namespace: Mapping[str, Any]) -> list[str]:

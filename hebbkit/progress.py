@@ -25,6 +25,7 @@ class Progress:
 
     def __init__(self, total: float = 0) -> None:
         self.bar = tqdm(
+            desc="starting",
             total=total,
             disable=not total,
             file=terminal() if total else None,
@@ -34,16 +35,18 @@ class Progress:
             smoothing=0,
         )
 
+    def advance(self, work: float, name: str) -> None:
+        self.bar.set_description_str(name, refresh=False)
+        self.bar.update(min(work, self.bar.total - self.bar.n))
+
     @contextmanager
     def task(self, name: str, work: float) -> Iterator[Callable[[float], object]]:
         """Yields a function that takes the share of this task that is done."""
         start = self.bar.n
 
         def report(share: float) -> None:
-            self.bar.update(min(start + share * work, self.bar.total) - self.bar.n)
+            self.advance(start + share * work - self.bar.n, name)
 
-        self.bar.set_description_str(name, refresh=False)
-        report(0)
         yield report
         report(1)
 

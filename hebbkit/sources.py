@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr
+from hashlib import sha256
 from http.client import HTTPException
 from io import BytesIO
 from pathlib import Path
@@ -105,6 +106,15 @@ def list_files(folder: Path) -> list[str]:
     return sorted(name for name in names if not is_clutter(name))
 
 
+def stamp(path: Path) -> str:
+    """Changes whenever the file, or any file below the folder, is changed, added, moved or removed."""
+    files = [f"{path}/{name}" for name in list_files(path)] if path.is_dir() else [str(path)]
+    stats = ((name, os.stat(name)) for name in files if os.path.exists(name))
+    return sha256(
+        ascii([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]).encode()
+    ).hexdigest()
+
+
 def read(path: Path, reader: Reader) -> Parts:
     """Apply a reader to a folder, or to the one folder in a .zip or .tar.gz, without unpacking it."""
 
@@ -120,7 +130,7 @@ def read(path: Path, reader: Reader) -> Parts:
                 members = inside(archive.namelist())
                 return reader(members, lambda name: archive.read(members[name]))
         # Decompressing to the end is what checks gzip's CRC.
-        with tarfile.open(fileobj=BytesIO(gzip.decompress(path.read_bytes()))) as tar:
+        with tarfile.open(fileobj=BytesIO(gzip.decompress(path.read_bytes())), mode="r:") as tar:
             members = inside(tar.getnames())
             return reader(members, lambda name: tar.extractfile(members[name]).read())  # type: ignore[union-attr]
     except InputError as error:

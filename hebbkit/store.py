@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import re
+from collections.abc import Callable
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 import torch
 from filelock import FileLock
 
+from hebbkit.datasets import Dataset, Examples
 from hebbkit.errors import InputError, StorageError
 from hebbkit.network import Network
 from hebbkit.rules import hpca
@@ -121,10 +123,13 @@ class Store:
     def result(self, key: Key) -> Record:
         return _read(self.result_path(key), COLUMNS)
 
-    def save_checkpoint(self, key: Key, record: Record, finished: bool = True) -> None:
+    def _save(self, path: Path, record: Record) -> None:
         buffer = BytesIO()
-        torch.save({"format": FORMAT, **key._asdict(), **record}, buffer)
-        self.write(self.checkpoint_path(key, finished), buffer.getbuffer())
+        torch.save({"format": FORMAT, **record}, buffer)
+        self.write(path, buffer.getbuffer())
+
+    def save_checkpoint(self, key: Key, record: Record, finished: bool = True) -> None:
+        self._save(self.checkpoint_path(key, finished), key._asdict() | record)
         if finished:
             self.checkpoint_path(key, False).unlink(missing_ok=True)
 
@@ -145,6 +150,34 @@ class Store:
     def filters(self, key: Key) -> np.ndarray | None:
         path = self.filters_path(key)
         return np.load(path).astype(np.float32) if path.exists() else None
+
+    def decoded(self, dataset: str, stamp: str, decode: Callable[[], Dataset]) -> Dataset:
+        """A data set from the cache if its files still have this stamp, and otherwise from `decode`."""
+        path = self.root / dataset / "checkpoints" / "images.cache"
+        if path.exists() and (kept := _read(path, ["stamp"]))["stamp"] == stamp:
+            return Dataset(dataset, kept["classes"], Examples(*kept["train"]), Examples(*kept["test"]))
+        data = decode()
+        self._save(
+            path, {"stamp": stamp, "classes": data.classes, "train": [*data.train], "test": [*data.test]}
+        )
+        return data
+
+    def export(self, backbone: Key | None = None) -> dict[str, bytes]:
+        """One backbone's checkpoints, or every finished file, for `restore` on another machine."""
+        paths = (
+            [
+                path
+                for kind in ("checkpoints/*.pt", "filters/*", "results/*")
+                for path in self.root.glob(f"*/{kind}")
+            ]
+            if backbone is None
+            else [self.checkpoint_path(backbone, finished) for finished in (True, False)]
+        )
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths if path.exists()}
+
+    def restore(self, files: dict[str, bytes]) -> None:
+        for name, content in files.items():
+            self.write(self.root / name, content)
 
 
 def pack_network(net: Network) -> Record:

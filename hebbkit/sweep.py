@@ -23,7 +23,7 @@ from hebbkit.store import RUNS_DIR, Store, to_frame
 if TYPE_CHECKING:
     import pandas as pd
 
-DEMO = {"epochs": 10, "pretrain_epochs": 3, "batch_size": 32}  # the schedule for digits
+DEMO: dict[str, Any] = {"epochs": 10, "pretrain_epochs": 3, "batch_size": 32}  # the schedule for digits
 
 
 class Sweep:
@@ -67,13 +67,13 @@ class Sweep:
         self.store = Store(str(runs_dir or RUNS_DIR))
         self.experiments = {}
         for name in datasets:
-            data = load_dataset(name, str(data_dir or DATA_DIR))
+            self.store.check_writable(name)
+            data = load_dataset(name, str(data_dir or DATA_DIR), self.store.decoded)
             if not round(self.regimes[0] * data.train_size):
                 raise InputError(
                     f"regime {self.regimes[0]} labels none of the {data.train_size} training images of "
                     f"{name}. Use {1 / data.train_size:.2g} or more."
                 )
-            self.store.check_writable(name)
             chosen = Settings(**(DEMO if name == "digits" else {}) | given)
             self.experiments[name] = Experiment(data, chosen, prints, self.store, here)
         grid = product(self.seeds, self.methods.values(), self.regimes, self.layers)
@@ -93,7 +93,7 @@ class Sweep:
 
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> "Sweep":
-        """Take the parameters from a notebook's `globals()`, and refuse any unknown one given to papermill."""
+        """Take the parameters from a notebook's `globals()`, and refuse an unknown one from papermill."""
         known = cls._check_names(parameters.injected(namespace))
         return cls(**{name: namespace[name] for name in known if name in namespace})
 
@@ -115,25 +115,25 @@ class Sweep:
                 yield experiment, cells
         self._retrain = False
 
-    def _bar(self, work: float) -> "closing[Progress]":
-        return closing(Progress(work if self.progress else 0))
+    def _bar(self, jobs: list[tuple[Experiment, list[Cell]]]) -> "closing[Progress]":
+        return closing(Progress(sum(experiment.work(cells) for experiment, cells in jobs) * self.progress))
 
     def pretrain(self) -> None:
         """Train, without labels, the backbones that missing cells need. A cluster does so in `measure`."""
         jobs = [] if self.scheduler else list(self._jobs())
-        with self._bar(_work(jobs)) as progress:
+        with self._bar(jobs) as progress:
             for experiment, cells in jobs:
                 if not cells[0].method.backbone.labelled and experiment.backbone_work(cells[0]):
                     experiment.backbone(cells[0], progress)
 
     def measure(self) -> "pd.DataFrame":
-        """Measure the missing cells, and return all of the sweep's results. `reused` marks the stored ones."""
+        """Measure the missing cells, and return all the sweep's results. `reused` marks stored ones."""
         jobs = list(self._jobs())
-        with self._bar(_work(jobs)) as progress:
+        with self._bar(jobs) as progress:
             if self.scheduler and jobs:
-                from hebbkit import cluster
+                from hebbkit.cluster import measure
 
-                cluster.measure(str(self.scheduler), self.device, jobs, progress)
+                measure(str(self.scheduler), self.device, jobs, progress)
             for experiment, cells in jobs:
                 if not self.scheduler:
                     cells = [
@@ -157,7 +157,3 @@ class Sweep:
             key.method: self.store.filters(key) for key in map(self.experiments[dataset].backbone_key, first)
         }
         return {name: weights for name, weights in found.items() if weights is not None}
-
-
-def _work(jobs: list[tuple[Experiment, list[Cell]]]) -> float:
-    return sum(job.backbone_work(cells[0]) + sum(map(job.cell_work, cells)) for job, cells in jobs)

@@ -50,7 +50,7 @@ class VAE(nn.Module):
             self.deconvolutions, self.norms, (indices[1], None, indices[0])
         ):
             x = deconvolution(x).relu_()
-            x = norm(x if index is None else F.max_unpool2d(x, index, 2))
+            x = norm(x if index is None else F.max_unpool2d(x, index, (2, 2)))
         return self.norms[-1](_deconvolve_to_few_channels(self.deconvolutions[-1], x))
 
     def loss(self, x: Tensor) -> Tensor:

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: study lab test test-browser bench lessons
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --editable ".[test]"
+	touch $@
+
+# The sweep, written to notebooks/out.ipynb. For example: make study ARGS="-p dataset cifar10 -p seeds 0"
+study: .venv/installed
+	cd notebooks && "$(BIN)/papermill" sweep.ipynb out.ipynb -p regime 0.03 $(ARGS)
+
+lab: .venv/installed
+	"$(BIN)/jupyter" lab
+
+test: .venv/installed
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/pytest" --nbval
+
+# Needs Chromium on PATH, or its path in CHROMIUM.
+test-browser: .venv/installed
+	"$(BIN)/pytest" -m browser
+
+# For example: make bench ARGS="step layers --device cuda"
+bench: .venv/installed
+	"$(BIN)/python" tests/bench.py $(ARGS)
+
+# Stores the lessons' outputs again, after an edit or new results.
+lessons: .venv/installed
+	"$(BIN)/python" tests/refresh_lessons.py

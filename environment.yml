@@ -1,0 +1,31 @@
+name: hebbkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - filelock>=3.15
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - nbclient>=0.10.4
+  - numpy>=2
+  - pandas>=2.2
+  - papermill>=2.6
+  - pillow>=10.3
+  - pytorch>=2.8
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - seaborn>=0.13
+  - torchvision>=0.23
+  - tqdm>=4.66
+  # For clusters and the tests
+  - distributed>=2025.1
+  - hypothesis
+  - mypy
+  - nbval>=0.11
+  - pytest>=8.4
+  - ruff
+  - pip
+  - pip:
+      - --editable .

@@ -1,0 +1,129 @@
+"""Figures. A method has the same colour and marker in all of them (Okabe and Ito's palette)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from hebbkit.datasets import DATASETS
+from hebbkit.tables import in_order, published, summarise
+
+STYLES = {
+    "bp": ("#0072B2", "s"),
+    "vae": ("#009E73", "^"),
+    "vae_balanced": ("#56B4E9", "v"),
+    "hpca": ("#D55E00", "o"),
+    "hpca_ft": ("#E69F00", "D"),
+    "random": ("#666666", "x"),
+}
+OWN_RULE = ("#CC79A7", "P")
+
+
+def use_style() -> None:
+    sns.set_theme("notebook", "ticks", "colorblind", font_scale=0.9)
+    plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False})
+
+
+def colour(method: str) -> str:
+    return STYLES.get(method, OWN_RULE)[0]
+
+
+def _style(method: str) -> dict[str, Any]:
+    return {"color": colour(method), "marker": STYLES.get(method, OWN_RULE)[1], "markersize": 5}
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return ax or plt.subplots(figsize=(7.5, 4), layout="constrained")[1]
+
+
+def _accuracy(results: pd.DataFrame, x: str, ax: Axes) -> None:
+    summary, handles = summarise(results), []
+    dataset, fixed = summary.dataset.iloc[0], "regime" if x == "layer" else "layer"
+    if len(summary[["dataset", fixed]].drop_duplicates()) > 1 or summary.duplicated(["method", x]).any():
+        raise ValueError(f"Select one data set, one {fixed} and one protocol for each method first.")
+    paper = published().merge(summary[["dataset", "method", fixed]].drop_duplicates())
+    for method in in_order(summary.method):
+        ours, theirs = summary[summary.method == method], paper[paper.method == method]
+        ax.errorbar(ours[x], ours.accuracy, ours.ci95.fillna(0), **_style(method))
+        ax.plot(theirs[x], theirs.accuracy, ":", color=colour(method))
+        seeds = "-".join(map(str, sorted({ours.seeds.min(), ours.seeds.max()})))
+        handles.append(
+            Line2D([], [], label=f"{method}, {seeds} seed{'s' * (seeds != '1')}", **_style(method))
+        )
+    if len(paper):
+        handles.append(Line2D([], [], color="black", linestyle=":", label="published"))
+    ax.legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.set_ylabel(f"test top-{DATASETS[dataset].metric[-1]} accuracy (%)")
+
+
+def by_layer(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Accuracy at one regime, with 95% intervals where there are several seeds."""
+    _accuracy(results, "layer", ax := _axes(ax))
+    title = f"{DATASETS[results.dataset.iloc[0]].title}, {100 * results.regime.iloc[0]:g}% of the labels"
+    ax.set(xlabel="layer that the classifier reads", xticks=range(1, 6), title=title)
+    return ax
+
+
+def by_regime(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Accuracy at one layer, with 95% intervals where there are several seeds."""
+    _accuracy(results, "regime", ax := _axes(ax))
+    title = f"{DATASETS[results.dataset.iloc[0]].title}, layer {results.layer.iloc[0]}"
+    ax.set(xlabel="labelled share of the training images", xscale="log", title=title)
+    ax.set_xticks(ticks := [0.01, 0.02, 0.05, 0.1, 0.25, 1], [f"{tick:.0%}" for tick in ticks])
+    ax.xaxis.set_minor_locator(NullLocator())
+    return ax
+
+
+def learning_curves(results: pd.DataFrame) -> Figure:
+    """Validation top-1 after each epoch with labels, averaged over seeds, with a panel for each layer."""
+    layers = results.groupby("layer")
+    size = (2.1 * len(layers) + 1.5, 3)
+    figure, (axes,) = plt.subplots(
+        1, len(layers), figsize=size, sharey=True, squeeze=False, layout="constrained"
+    )
+    for ax, (layer, rows) in zip(axes, layers):
+        for method in in_order(rows.method):
+            curve = np.mean(rows[rows.method == method].curve.tolist(), axis=0)
+            style = _style(method) | {"markersize": 3}
+            ax.plot(range(1, len(curve) + 1), curve, label=method, **style)
+        ax.set(title=f"layer {layer}", xlabel="epoch")
+        ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    axes[0].set_ylabel("validation top-1 (%)")
+    axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return figure
+
+
+def mosaic(tiles: Any, columns: int, signed: bool = True) -> np.ndarray:
+    """Lay tiles (n, channels, height, width) out as one RGB image, on white.
+
+    Signed tiles, such as filters, are each scaled so that zero is grey. Others must lie in [0, 1].
+    """
+    tiles = np.asarray(tiles, dtype=np.float32)
+    if signed:
+        tiles = 0.5 + tiles / (2 * np.abs(tiles).max((1, 2, 3), keepdims=True) + 1e-12)
+    tiles = np.pad(tiles, [(0, -len(tiles) % columns), (0, 0), (0, 1), (0, 1)], constant_values=1)
+    grid = tiles.reshape(-1, columns, *tiles.shape[1:]).transpose(0, 3, 1, 4, 2)
+    image = grid.reshape(-1, columns * tiles.shape[3], tiles.shape[1])[:-1, :-1]
+    return np.broadcast_to(image, (*image.shape[:2], 3)).clip(0, 1)
+
+
+def picture(ax: Axes, image: Any, title: str) -> None:
+    ax.imshow(image, interpolation="nearest")
+    ax.set_title(title)
+    ax.set_axis_off()
+
+
+def filters(weights: Mapping[str, Any]) -> Figure:
+    """First-layer filters of several networks, side by side, in neuron order."""
+    size = (2.9 * len(weights), 2.3)
+    figure, (axes,) = plt.subplots(1, len(weights), figsize=size, squeeze=False, layout="constrained")
+    for ax, (name, tiles) in zip(axes, weights.items()):
+        picture(ax, mosaic(tiles, 12), name)
+    return figure

@@ -1,0 +1,58 @@
+"""The sweep notebook's prose, which depends on its parameters."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from IPython.display import Markdown, display
+
+from hebbkit.datasets import DATASETS
+from hebbkit.store import RUNS_DIR, load_results
+from hebbkit.sweep import Sweep
+
+
+def say(text: str) -> None:
+    display(Markdown(text))
+
+
+def introduce(sweep: Sweep) -> None:
+    if "digits" in sweep.experiments:
+        regime = ",".join(map(str, sweep.regimes))
+        say(
+            "> **This is a demo, not the paper's experiment.** It runs scikit-learn's 8x8 digits, enlarged, "
+            "through the same network and code on a short schedule. For the real thing, run\n>\n"
+            f"> `papermill sweep.ipynb out.ipynb -p dataset cifar10 -p regime {regime}`"
+        )
+    for experiment in sweep.experiments.values():
+        data, settings = experiment.data, experiment.settings
+        held_out = len(data.train.labels) - data.train_size
+        text = (
+            f"**{data.spec.title}**: {data.train_size:,} training, {held_out:,} validation and "
+            f"{len(data.test.labels):,} test images in {len(data.classes)} classes. "
+            f"Seeds: {', '.join(map(str, sweep.seeds))}. "
+            f"Epochs: {settings.pretrain_epochs} without labels and {settings.epochs} with them. "
+        )
+        protocols = " ".join(experiment.key(cell).protocol for cell in sweep.cells)
+        departures = " ".join(sorted(set(protocols.split()) - {"paper"}))
+        text += f"Departures from the paper: `{departures}`." if departures else "The paper's protocol."
+        if data.digest != data.spec.digest:
+            text += " `data` names a set of images that is not one of the paper's."
+        say(text)
+
+
+def sections(results: pd.DataFrame, prefix: str = "") -> Iterator[pd.DataFrame]:
+    """Yield the results for each data set and regime, under a heading."""
+    for _, rows in results.groupby(["dataset", "regime"]):
+        spec, regime, labels = DATASETS[rows.dataset.iloc[0]], rows.regime.iloc[0], rows.labels.iloc[0]
+        say(f"### {prefix}{spec.title}, {100 * regime:g}% of the labels ({labels:,}), top-{spec.metric[-1]}")
+        yield rows
+
+
+def stored_cifar10(sweep: Sweep) -> Iterator[pd.DataFrame]:
+    """For the demo, yield the project's CIFAR-10 results under the paper's protocol at the same regimes."""
+    if list(sweep.experiments) != ["digits"]:
+        return
+    say("## Stored CIFAR-10 results\n\nRead from the project's `runs/`, not measured by this notebook.")
+    stored = load_results(RUNS_DIR).query("dataset == 'cifar10' and protocol == 'paper'")
+    for regime in sorted(set(sweep.regimes) - set(stored.regime)):
+        say(f"Nothing is stored for {100 * regime:g}% of the labels.")
+    yield from sections(stored[stored.regime.isin(sweep.regimes)], "Stored: ")

@@ -1,0 +1,32 @@
+import pytest
+import torch
+from hypothesis import settings
+from samples import write_folders
+
+from hebbkit import Sweep
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def data_dir(tmp_path_factory):
+    return write_folders(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture
+def small(data_dir, tmp_path):
+    """Parameters for a sweep that takes about a second."""
+    where = {"dataset": "cifar10", "data_dir": str(data_dir), "runs_dir": str(tmp_path / "runs")}
+    grid = {"methods": "hpca", "layers": 2, "regime": 0.5, "seeds": 0}
+    return where | grid | {"epochs": 2, "batch_size": 16, "device": "cpu"}
+
+
+@pytest.fixture
+def sweep(small):
+    return lambda **changes: Sweep(**small | {"progress": False} | changes)

@@ -1,0 +1,34 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import eq_12
+
+from hebbkit import HebbianLinear
+from hebbkit.rules import hpca, sanger, sanger_in_blocks
+
+
+@given(st.integers(1, 6), st.integers(1, 9), st.integers(1, 20), st.integers(1, 25))
+def test_blocks_of_any_size_take_the_literal_step(rows, inputs, neurons, size):
+    x, w = torch.randn(rows, inputs).double(), torch.randn(neurons, inputs).double()
+    expected = eq_12(x, w, 0.1)
+    sanger_in_blocks(x, (x @ w.T).relu(), w, 0.1 / rows, size)
+    torch.testing.assert_close(w, expected, atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize(("rule", "f"), [(hpca, torch.relu), (sanger, torch.clone)])
+def test_a_rule_returns_the_summed_update_and_changes_nothing(rule, f):
+    x, w = torch.randn(5, 4).double(), torch.randn(3, 4).double()
+    arguments = x.clone(), x @ w.T, w.clone()
+    torch.testing.assert_close(w + rule(*arguments) / 5, eq_12(x, w, 1, f), atol=1e-9, rtol=0)
+    assert all(map(torch.equal, arguments, (x, x @ w.T, w)))
+
+
+def test_the_linear_form_finds_the_principal_components_in_order():
+    x = torch.randn(500, 6) * torch.tensor([3, 2, 1.4, 0.5, 0.3, 0.1]) @ torch.linalg.qr(torch.randn(6, 6)).Q
+    x -= x.mean(0)
+    layer = HebbianLinear(6, 3, rule=sanger)
+    for _ in range(1500):
+        layer.learn(x, lr=0.02)
+    components = torch.linalg.svd(x, full_matrices=False).Vh[:3]
+    torch.testing.assert_close((layer.weight @ components.T).abs(), torch.eye(3), atol=1e-3, rtol=0)

@@ -1,0 +1,39 @@
+import pandas as pd
+import pytest
+
+from hebbkit import plots, tables
+
+
+def results(top1, **columns):
+    common = {"dataset": "cifar10", "method": "hpca", "regime": 0.03, "layer": 3, "protocol": "paper"}
+    return pd.DataFrame({"top1": top1, "top5": 99.0, "seed": range(len(top1))} | common | columns)
+
+
+def test_intervals_are_students_and_one_seed_has_none():
+    table = tables.accuracy_table(results([40.0, 41.0, 42.0]))
+    assert table["layer 3"].to_dict() == {
+        ("hpca", "stored"): "41.0 ± 2.5",
+        ("hpca", "published"): "48.9 ± 0.2",
+    }
+    assert tables.accuracy_table(results([40.0]))["layer 3"].iloc[0] == "40.0"
+
+
+def test_a_data_set_is_scored_in_its_own_metric():
+    assert tables.summarise(results([40.0], dataset="cifar100")).accuracy.item() == 99
+
+
+def test_protocols_never_mix():
+    mixed = results([40.0, 10.0], protocol=["paper", "epochs=2"])
+    assert tables.accuracy_table(mixed)["layer 3"].tolist() == ["10.0", "40.0", "48.9 ± 0.2"]
+    with pytest.raises(ValueError, match="one protocol"):
+        plots.by_layer(mixed)
+
+
+def test_reuse_and_gaps_are_marked():
+    rows = results([1.0, 2.0, 3.0], method=["a", "a", "b"], layer=[1, 2, 2], reused=[True, False, True])
+    table = tables.accuracy_table(rows)
+    assert table["layer 1"].to_dict() == {("a", "1 of 2 reused"): "1.0", ("b", "reused"): "not run"}
+
+
+def test_all_480_published_cells_ship():
+    assert len(tables.published().drop_duplicates(tables.CELL)) == 480
