@@ -3,7 +3,7 @@
 from hebbkit.datasets import load_dataset
 from hebbkit.layers import BatchNorm, HebbianConv2d, HebbianLinear
 from hebbkit.network import Network
-from hebbkit.store import load_network, load_results
+from hebbkit.store import load_convolutions, load_network, load_results
 from hebbkit.sweep import Sweep
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "HebbianLinear",
     "Network",
     "Sweep",
+    "load_convolutions",
     "load_dataset",
     "load_network",
     "load_results",

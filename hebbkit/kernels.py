@@ -15,12 +15,13 @@ _X86_ONEDNN = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.c
 
 def _suits_onednn(a: Tensor, columns: int) -> bool:
     """MKL, behind `@`, runs at half oneDNN's speed on AMD processors, but is cheaper to call."""
+    rows, inner = a.shape
     return (
-        a.numel() * columns > 4_000_000
-        and min(*a.shape, columns) >= 8
+        rows * inner * columns > 4_000_000
+        and min(rows, inner, columns) >= 8
         and _X86_ONEDNN
         and a.is_cpu
-        and a.dtype == torch.float32
+        and a.dtype is torch.float32
         and not torch.is_autocast_enabled("cpu")
     )
 
@@ -38,7 +39,7 @@ def matmul(a: Tensor, b: Tensor, plus: Tensor | None = None) -> Tensor:
         torch.is_grad_enabled() and (a.requires_grad or b.requires_grad)
     ):
         return a @ b if plus is None else torch.addmm(plus, a, b)
-    elif a.shape[1] > 2 * len(a) and not a.is_contiguous():
+    elif not a.is_contiguous() and a.shape[1] > 2 * a.shape[0]:
         # A sum over many rows, such as Y'Y: as a 1x1 weight gradient it needs no transposed copy.
         shape = (len(a), b.shape[1], 1, 1)
         product = conv2d_weight(_as_image(b), shape, _as_image(a.T)).flatten(1)

@@ -5,12 +5,13 @@ import platform
 import subprocess
 from datetime import UTC, datetime
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import torch
 
 from hebbkit.errors import InputError
+
+VERSION = "0.1.0"
 
 
 def find_device(name: str) -> torch.device:
@@ -63,7 +64,7 @@ def provenance(device: torch.device) -> dict[str, object]:
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "hardware": hardware(device),
         "threads": torch.get_num_threads(),
-        "hebbkit": version("hebbkit"),
+        "hebbkit": VERSION,
         "commit": _commit(),
         "torch": str(torch.__version__),
         "python": platform.python_version(),

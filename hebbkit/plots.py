@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hebbkit.datasets import DATASETS
-from hebbkit.tables import in_order, published, summarise
+from hebbkit.tables import in_order, published, seed_counts, summarise
 
 STYLES = {
     "bp": ("#0072B2", "s"),
@@ -43,39 +43,43 @@ def _axes(ax: Axes | None) -> Axes:
     return ax or plt.subplots(figsize=(7.5, 4), layout="constrained")[1]
 
 
-def _accuracy(results: pd.DataFrame, x: str, ax: Axes) -> None:
-    summary, handles = summarise(results), []
-    dataset, fixed = summary.dataset.iloc[0], "regime" if x == "layer" else "layer"
-    if len(summary[["dataset", fixed]].drop_duplicates()) > 1 or summary.duplicated(["method", x]).any():
-        raise ValueError(f"Select one data set, one {fixed} and one protocol for each method first.")
-    paper = published().merge(summary[["dataset", "method", fixed]].drop_duplicates())
-    for method in in_order(summary.method):
+def _accuracy(ax: Axes, results: pd.DataFrame, x: str, where: dict[str, Any], methods: list[str]) -> None:
+    summary, paper, handles = summarise(results), published().merge(pd.DataFrame([where])), []
+    if len(summary.merge(pd.DataFrame([where]))) < len(summary) or summary.duplicated(["method", x]).any():
+        raise ValueError(f"Select one {', one '.join(where)} and one protocol for each method first.")
+    for method in methods:
         ours, theirs = summary[summary.method == method], paper[paper.method == method]
-        ax.errorbar(ours[x], ours.accuracy, ours.ci95.fillna(0), **_style(method))
         ax.plot(theirs[x], theirs.accuracy, ":", color=colour(method))
-        seeds = "-".join(map(str, sorted({ours.seeds.min(), ours.seeds.max()})))
-        handles.append(
-            Line2D([], [], label=f"{method}, {seeds} seed{'s' * (seeds != '1')}", **_style(method))
-        )
-    if len(paper):
+        if len(ours):
+            ax.errorbar(ours[x].to_numpy(), ours.accuracy.to_numpy(), ours.ci95.to_numpy(), **_style(method))
+        seeds = seed_counts(ours)
+        note = f"{seeds} seed{'s' * (seeds != '1')}" if seeds else "not run"
+        handles.append(Line2D([], [], label=f"{method}, {note}", **_style(method)))
+    if paper.method.isin(methods).any():
         handles.append(Line2D([], [], color="black", linestyle=":", label="published"))
     ax.legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5))
-    ax.set_ylabel(f"test top-{DATASETS[dataset].metric[-1]} accuracy (%)")
+    ax.set_ylabel(f"test top-{DATASETS[where['dataset']].metric[-1]} accuracy (%)")
 
 
 def by_layer(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Accuracy at one regime, with 95% intervals where there are several seeds."""
-    _accuracy(results, "layer", ax := _axes(ax))
-    title = f"{DATASETS[results.dataset.iloc[0]].title}, {100 * results.regime.iloc[0]:g}% of the labels"
+    """Results for one data set and regime, with 95% intervals where there are several seeds."""
+    dataset, regime = results.dataset.iloc[0], results.regime.iloc[0]
+    _accuracy(
+        ax := _axes(ax), results, "layer", {"dataset": dataset, "regime": regime}, in_order(results.method)
+    )
+    title = f"{DATASETS[dataset].title}, {100 * regime:g}% of the labels"
     ax.set(xlabel="layer that the classifier reads", xticks=range(1, 6), title=title)
     return ax
 
 
-def by_regime(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Accuracy at one layer, with 95% intervals where there are several seeds."""
-    _accuracy(results, "regime", ax := _axes(ax))
-    title = f"{DATASETS[results.dataset.iloc[0]].title}, layer {results.layer.iloc[0]}"
-    ax.set(xlabel="labelled share of the training images", xscale="log", title=title)
+def by_regime(
+    results: pd.DataFrame, dataset: str, layer: int, methods: list[str], ax: Axes | None = None
+) -> Axes:
+    """Those of the results that follow the paper's protocol, against the share of labels."""
+    chosen = (results.dataset == dataset) & (results.layer == layer) & (results.protocol == "paper")
+    _accuracy(ax := _axes(ax), results[chosen], "regime", {"dataset": dataset, "layer": layer}, methods)
+    title = f"{DATASETS[dataset].title}, layer {layer}"
+    ax.set(xlabel="labelled share of the training images", xscale="log", xlim=(0.008, 1.2), title=title)
     ax.set_xticks(ticks := [0.01, 0.02, 0.05, 0.1, 0.25, 1], [f"{tick:.0%}" for tick in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
     return ax

@@ -36,14 +36,15 @@ def sanger_in_blocks(x: Tensor, y: Tensor, w: Tensor, rate: float, size: int) ->
 
     Earlier blocks reach a block only through the residual: what they leave of x unexplained.
     """
-    blocks = F.pad(y.T, (0, 0, 0, -len(w) % size)).reshape(-1, size, len(y)).contiguous()
-    overlaps = (blocks @ blocks.mT).tril_().mul_(-rate)
+    blocks = F.pad(y.T, (0, 0, 0, -len(w) % size)).contiguous().view(-1, size, len(y))
+    overlaps = (blocks @ blocks.mT).tril_().neg_()
     residual = x.contiguous()
-    for w_block, y_block, overlap, minus_y in zip(w.split(size), blocks * rate, overlaps, -blocks.mT):
-        n = w_block.shape[0]
-        dw = matmul(overlap[:n, :n], w_block, plus=matmul(y_block[:n], residual))
-        residual = matmul(minus_y[:, :n], w_block, plus=residual)
-        w_block += dw
+    for w_block, y_block, y_rows, overlap in zip(w.split(size), y.split(size, 1), blocks, overlaps):
+        if (n := w_block.shape[0]) < size:
+            y_rows, overlap = y_rows[:n], overlap[:n, :n]
+        hebb = matmul(y_rows, residual)
+        residual = matmul(-y_block, w_block, plus=residual)
+        w_block.add_(matmul(overlap, w_block, plus=hebb), alpha=rate)
 
 
 def step(rule: Rule, x: Tensor, y: Tensor, w: Tensor, lr: float) -> None:

@@ -15,7 +15,7 @@ import torch
 from filelock import FileLock
 
 from hebbkit.datasets import Dataset, Examples
-from hebbkit.errors import InputError, StorageError
+from hebbkit.errors import InputError, StorageError, unknown
 from hebbkit.network import Network
 from hebbkit.rules import hpca
 
@@ -123,13 +123,13 @@ class Store:
     def result(self, key: Key) -> Record:
         return _read(self.result_path(key), COLUMNS)
 
-    def _save(self, path: Path, record: Record) -> None:
+    def save(self, path: Path, record: Record) -> None:
         buffer = BytesIO()
         torch.save({"format": FORMAT, **record}, buffer)
         self.write(path, buffer.getbuffer())
 
     def save_checkpoint(self, key: Key, record: Record, finished: bool = True) -> None:
-        self._save(self.checkpoint_path(key, finished), key._asdict() | record)
+        self.save(self.checkpoint_path(key, finished), key._asdict() | record)
         if finished:
             self.checkpoint_path(key, False).unlink(missing_ok=True)
 
@@ -157,7 +157,7 @@ class Store:
         if path.exists() and (kept := _read(path, ["stamp"]))["stamp"] == stamp:
             return Dataset(dataset, kept["classes"], Examples(*kept["train"]), Examples(*kept["test"]))
         data = decode()
-        self._save(
+        self.save(
             path, {"stamp": stamp, "classes": data.classes, "train": [*data.train], "test": [*data.test]}
         )
         return data
@@ -236,3 +236,24 @@ def load_network(
         f"train it with `papermill sweep.ipynb out.ipynb -p dataset {dataset} -p methods {method} "
         f"-p seeds {seed} -p recompute True`."
     )
+
+
+def save_convolutions(method: str, regime: float | None = None, runs_dir: str | Path = RUNS_DIR) -> None:
+    """Keep layers 1-4 of seed 0's CIFAR-10 network in a file small enough for git, for the lessons."""
+    store, record = (
+        Store(runs_dir),
+        pack_network(load_network(runs_dir, "cifar10", method, 0, regime, "paper").cut(4)),
+    )
+    record["model"] = {
+        name: value.half() if value.ndim == 4 else value for name, value in record["model"].items()
+    }
+    key = Key("cifar10", method, regime, None, 0, "paper")
+    store.save(store.root / "cifar10" / "convolutions" / f"{method}.pt", key._asdict() | record)
+
+
+def load_convolutions(method: str = "hpca") -> Network:
+    """Layers 1-4 of the CIFAR-10 network for `hpca`, `bp` or `random` that comes with the project."""
+    paths = {path.stem: path for path in _visible(RUNS_DIR, "cifar10/convolutions/*.pt")}
+    if method not in paths:
+        raise unknown("method", method, paths)
+    return unpack_network(_read(paths[method], ["model"]))

@@ -18,7 +18,7 @@ def published() -> pd.DataFrame:
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """Mean `accuracy` in each data set's own metric, and Student's 95% half-width (NaN from one seed)."""
-    top1 = results.dataset.map(lambda name: DATASETS[name].metric == "top1")
+    top1 = results.dataset.isin([name for name, spec in DATASETS.items() if spec.metric == "top1"])
     groups = results.assign(accuracy=results.top1.where(top1, results.top5)).groupby([*CELL, "protocol"])
     summary = groups.accuracy.agg(accuracy="mean", error="sem", seeds="count").reset_index()
     return summary.assign(ci95=summary.pop("error") * stdtrit(summary.seeds - 1, 0.975))
@@ -27,6 +27,12 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
 def in_order(methods: pd.Series) -> list[str]:
     """The built-in methods as the paper lists them, then the user's."""
     return [name for name in METHODS if name in set(methods)] + sorted(set(methods) - set(METHODS))
+
+
+def seed_counts(summary: pd.DataFrame) -> str:
+    """Such as "3", or "1-3" where cells differ."""
+    counts = sorted(set(summary.seeds))
+    return "-".join(map(str, counts[:1] + counts[1:][-1:]))
 
 
 def _entries(rows: pd.DataFrame) -> dict[str, str]:
@@ -52,8 +58,12 @@ def accuracy_table(results: pd.DataFrame) -> pd.DataFrame:
     for method in in_order(results.method):
         for protocol, rows in results[results.method == method].groupby("protocol"):
             summary = summarise(rows)
-            seeds = "-".join(dict.fromkeys(map(str, (summary.seeds.min(), summary.seeds.max()))))
-            about = {"method": method, "source": _source(rows), "protocol": protocol, "seeds": seeds}
+            about = {
+                "method": method,
+                "source": _source(rows),
+                "protocol": protocol,
+                "seeds": seed_counts(summary),
+            }
             table.append(about | _entries(summary))
         if len(rows := paper[(paper.method == method) & paper.layer.isin(results.layer)]):
             about = {"method": method, "source": "published", "protocol": "paper", "seeds": "5"}

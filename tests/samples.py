@@ -1,5 +1,9 @@
 """A tiny made-up data set."""
 
+import io
+import pickle
+import tarfile
+
 import numpy as np
 from PIL import Image
 
@@ -18,3 +22,28 @@ def write_folders(root, train=40, test=12, seed=0):
             (folder := root / "cifar10" / part / f"class{label}").mkdir(parents=True, exist_ok=True)
             Image.fromarray(image).save(folder / f"{n}.png")
     return root
+
+
+CLASSES = ["class2", "class0", "class1"]  # an archive need not list its classes in order
+
+
+def batch(images, labels, key="labels"):
+    data = images.transpose(0, 3, 1, 2).reshape(len(images), -1)
+    return {"data": data, key: [CLASSES.index(f"class{label}") for label in labels]}
+
+
+def write_tar(path, folder, files):
+    with tarfile.open(path, "w:gz") as tar:
+        for name, value in files.items():
+            info, content = tarfile.TarInfo(f"{folder}/{name}"), pickle.dumps(value, 2)
+            info.size = len(content)
+            tar.addfile(info, io.BytesIO(content))
+    return path
+
+
+def cifar_archive(folder, train=40, test=12):
+    """The images of `write_folders`, packed as the official CIFAR-10 archive is."""
+    images, labels = make_images(train, 0)
+    files = {f"data_batch_{n + 1}": batch(images[n::5], labels[n::5]) for n in range(5)}
+    files |= {"test_batch": batch(*make_images(test, 1)), "batches.meta": {"label_names": CLASSES}}
+    return write_tar(folder / "cifar-10-python.tar.gz", "cifar-10-batches-py", files)

@@ -1,8 +1,5 @@
 import hashlib
-import io
-import pickle
 import shutil
-import tarfile
 import threading
 import zipfile
 from dataclasses import replace
@@ -12,36 +9,16 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pytest
 from PIL import Image
-from samples import make_images
+from samples import CLASSES, batch, cifar_archive, make_images, write_tar
 
 from hebbkit import load_dataset
 from hebbkit.datasets import DATASETS
 from hebbkit.errors import InputError
 
-CLASSES = ["class2", "class0", "class1"]  # an archive need not list its classes in order
-
-
-def batch(images, labels, key="labels"):
-    data = images.transpose(0, 3, 1, 2).reshape(len(images), -1)
-    return {"data": data, key: [CLASSES.index(f"class{label}") for label in labels]}
-
-
-def write_tar(path, folder, files):
-    with tarfile.open(path, "w:gz") as tar:
-        for name, value in files.items():
-            info, content = tarfile.TarInfo(f"{folder}/{name}"), pickle.dumps(value, 2)
-            info.size = len(content)
-            tar.addfile(info, io.BytesIO(content))
-    return path
-
 
 @pytest.fixture
 def archive(tmp_path):
-    """The images of `data_dir`, packed as the official CIFAR-10 archive is."""
-    images, labels = make_images(40, 0)
-    files = {f"data_batch_{n + 1}": batch(images[n::5], labels[n::5]) for n in range(5)}
-    files |= {"test_batch": batch(*make_images(12, 1)), "batches.meta": {"label_names": CLASSES}}
-    return write_tar(tmp_path / "cifar-10-python.tar.gz", "cifar-10-batches-py", files)
+    return cifar_archive(tmp_path)
 
 
 def test_every_form_of_a_data_set_is_the_same_data(archive, data_dir, tmp_path):

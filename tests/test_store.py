@@ -1,0 +1,82 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+from hebbkit import load_convolutions, load_network, load_results
+from hebbkit.errors import InputError, StorageError
+from hebbkit.photos import crops
+from hebbkit.store import COLUMNS, Key, Store
+
+KEY = Key("cifar10", "hpca", 0.03, 3, 0, "paper")
+
+
+@pytest.fixture
+def path(tmp_path):
+    Store(tmp_path).save_result(KEY, {"top1": 1.5, "top5": 2.5})
+    return Store(tmp_path).result_path(KEY)
+
+
+def test_the_projects_results_open_and_sit_where_a_sweep_looks_for_them():
+    """These are the format-1 files that every release has to read."""
+    results = load_results().query("dataset != 'digits'")
+    assert all(
+        Store().result_path(Key(*row)).exists() for row in results[COLUMNS[:6]].itertuples(index=False)
+    )
+    done = results.query("dataset == 'cifar10' and regime == 0.03 and seed == 0 and protocol == 'paper'")
+    assert (done.groupby("method").layer.nunique()[["bp", "hpca", "hpca_ft", "random"]] == 5).all()
+
+
+@pytest.mark.parametrize("method", ["hpca", "bp", "random"])
+def test_the_projects_networks_open(method):
+    net = load_convolutions(method)
+    features = net(net.standardise(crops(32)))
+    assert features.shape == (32, 256, 3, 3) and 0.2 < features.std() < 5
+    assert net.hebbian == (method != "bp")
+
+
+def test_one_call_loads_a_pretrained_network(sweep, small):
+    with pytest.raises(InputError, match="-p methods hpca"):
+        load_network(small["runs_dir"])
+    first = sweep().measure()
+    state = torch.get_rng_state()
+    net = load_network(small["runs_dir"])
+    assert not net.training and net.stages[4].norm.modified and torch.equal(state, torch.get_rng_state())
+    sweep(modified_bn="none").measure()
+    with pytest.raises(InputError, match="Choose a protocol"):
+        load_network(small["runs_dir"])
+    chosen = load_network(small["runs_dir"], protocol=first.protocol[0])
+    assert all(map(torch.equal, net.state_dict().values(), chosen.state_dict().values()))
+
+
+def test_a_result_survives_editors_copies_and_clutter(path, tmp_path):
+    before = load_results(tmp_path)
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    shutil.copy(path, path.with_name("a copy.json"))
+    path.with_name(f"._{path.name}").write_bytes(b"\0\5")
+    assert len(before) == 1 and load_results(tmp_path).equals(before)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("{", "damaged"), ("[]", "damaged"), ('{"format": 1}', "lacks"), ('{"format": 99}', "newer hebbkit")],
+)
+def test_an_unreadable_result_is_named(path, tmp_path, content, message):
+    path.write_text(content)
+    with pytest.raises(InputError, match=f"{path.name}.*{message}"):
+        load_results(tmp_path)
+
+
+def test_a_method_name_stays_text(tmp_path):
+    keys = [KEY._replace(method=name) for name in ("../../a:b", "../../A:b")]
+    for key in keys:
+        Store(tmp_path).save_result(key, {"top1": 1, "top5": 2})
+    assert {json.loads(path.read_text())["method"] for path in tmp_path.glob("cifar10/results/*")} == {
+        key.method for key in keys
+    }
+
+
+def test_an_unusable_runs_dir_is_refused_at_once(sweep, path):
+    with pytest.raises(StorageError, match="set runs_dir"):
+        sweep(runs_dir=path)
