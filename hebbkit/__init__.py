@@ -3,7 +3,8 @@
 from hebbkit.datasets import load_dataset
 from hebbkit.layers import BatchNorm, HebbianConv2d, HebbianLinear
 from hebbkit.network import Network
-from hebbkit.store import load_convolutions, load_network, load_results
+from hebbkit.pretrained import load_convolutions, load_network
+from hebbkit.store import load_results
 from hebbkit.sweep import Sweep
 
 __all__ = [

@@ -143,8 +143,9 @@ def load_dataset(name: str, data_dir: str | Path = DATA_DIR, cache: Cache | None
         return Dataset.of(name, *sources.digits())
     spec, root = DATASETS[name], Path(data_dir).expanduser().absolute()
     folders, archive, unpacked = root / name, root / spec.url.rpartition("/")[2], root / spec.unpacked
-    places = [(folders, sources.class_folders), (archive, spec.reader), (unpacked, spec.reader)]
-    path, reader = next((place for place in places if place[0].exists()), places[1])
+    path, reader = unpacked if unpacked.is_dir() and not archive.exists() else archive, spec.reader
+    if (folders / "train").is_dir():
+        path, reader = folders, sources.class_folders
     if not path.exists():
         sources.download(spec.url, spec.md5, archive, folders)
 

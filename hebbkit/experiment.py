@@ -11,11 +11,12 @@ from hebbkit import identity, machine
 from hebbkit.datasets import Dataset, Examples, Split
 from hebbkit.methods import SUPERVISED, Backbone, Labelled, Method, Unlabelled
 from hebbkit.network import FEATURES, Network
+from hebbkit.pretrained import pack_network, unpack_network
 from hebbkit.pretraining import fit_standardisation
 from hebbkit.progress import Progress
 from hebbkit.readout import PROBE_DECAY, Classifier, Features, accuracy, head, supervise
 from hebbkit.settings import Settings
-from hebbkit.store import Key, Record, Store, pack_network, unpack_network
+from hebbkit.store import Key, Record, Store
 from hebbkit.streams import seeded
 from hebbkit.training import State, Trainer
 
@@ -107,12 +108,12 @@ class Experiment:
             net = Network(backbone.rule, self.settings.modified_bn).to(self.device)
             fit_standardisation(net, split.train.inputs)
             curve = backbone.train(net, data, trainer)
-        record = pack_network(net) | {
+        record: Record = pack_network(net) | {
             "curve": [round(value, 5) for value in curve],
             "seconds": round(perf_counter() - start, 1),
             "provenance": machine.provenance(self.device),
         }
-        self.store.save_filters(key, net)
+        self.store.save_filters(key, record["model"]["stages.0.layer.weight"])
         self.store.save_checkpoint(key, record)
         return record
 

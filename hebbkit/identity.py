@@ -12,18 +12,19 @@ from hebbkit.rules import Rule, step
 from hebbkit.settings import Settings
 from hebbkit.streams import seeded
 
-EQ_12 = "fd86816d599e"  # the fingerprint of the paper's rule
+EQ_12 = "78b13a078c55"  # the fingerprint of the paper's rule
 
-# (neurons, inputs, scale of x, length of a weight vector): the network's layers, then extreme values.
-_SHAPES = [(96, 75), (128, 864), (192, 1152), (256, 1728), (4096, 2304)]
-_TRIALS = [(*shape, 1.0, 0.6) for shape in _SHAPES]
-_TRIALS += [(12, 9, scale, length) for scale in (1e-3, 1.0, 30.0, 1e3) for length in (0.01, 1.0, 5.0)]
+# (rows, neurons, inputs, scale of x, length of a weight vector): the network's layers, as many rows as
+# its first one has, and extreme values.
+_LAYERS = [(96, 75), (128, 864), (192, 1152), (256, 1728), (4096, 2304)]
+_TRIALS = [(64, *shape, 1.0, 0.6) for shape in _LAYERS] + [(50_176, 6, 5, 1.0, 0.6)]
+_TRIALS += [(64, 12, 9, scale, length) for scale in (1e-3, 1.0, 30.0, 1e3) for length in (0.01, 1.0, 5.0)]
 
 
-def _response(rule: Rule, neurons: int, inputs: int, scale: float, length: float) -> str:
+def _response(rule: Rule, rows: int, neurons: int, inputs: int, scale: float, length: float) -> str:
     """Projections of the weights after a step so large that the update dominates them, to eight digits."""
     random = np.random.RandomState(0)  # NumPy guarantees this stream for good
-    x = torch.from_numpy(random.standard_normal((64, inputs))) * scale
+    x = torch.from_numpy(random.standard_normal((rows, inputs))) * scale
     w = torch.from_numpy(random.uniform(-1, 1, (neurons, inputs))).mul_(length * (3 / inputs) ** 0.5)
     with seeded("fingerprint"), torch.no_grad():
         step(rule, x, x @ w.T, w, lr=1e6)
@@ -51,7 +52,7 @@ def fingerprint(rule: Rule) -> str:
 
 
 def protocol(data: Dataset, settings: Settings, affected_by: Iterable[str], rule: str = EQ_12) -> str:
-    """ "paper", or every departure from it, such as "epochs=2 modified_bn=4,5"."""
+    """The word "paper", or every departure from it, such as "epochs=2 modified_bn=4,5"."""
     departures = {} if data.digest == data.spec.digest else {"data": data.digest}
     if rule != EQ_12:
         departures["rule"] = rule

@@ -32,7 +32,7 @@ class Progress:
             bar_format="{percentage:3.0f}%|{bar:20}| {elapsed} so far, {remaining} left: {desc}",
             mininterval=1,
             miniters=0,
-            smoothing=0,
+            smoothing=0.03,
         )
 
     def advance(self, work: float, name: str) -> None:

@@ -11,6 +11,7 @@ the update by `lr / rows`.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
@@ -26,9 +27,17 @@ def sanger(x: Tensor, y: Tensor, w: Tensor) -> Tensor:
     return matmul(y.T, x).sub_(matmul(matmul(y.T, y).tril_(), w))
 
 
-def hpca(x: Tensor, y: Tensor, w: Tensor) -> Tensor:
-    """Eq. 12 of Lagani et al.: Sanger's rule on rectified responses."""
-    return sanger(x, y.relu(), w)
+@dataclass(frozen=True)
+class NonlinearPCA:
+    """Sanger's rule on the responses `f(y)`. `f` acts on each value, and may do so in place."""
+
+    f: Callable[[Tensor], Tensor]
+
+    def __call__(self, x: Tensor, y: Tensor, w: Tensor) -> Tensor:
+        return sanger(x, self.f(y.clone()), w)
+
+
+hpca = NonlinearPCA(torch.relu_)  # Eq. 12 of Lagani et al.
 
 
 def sanger_in_blocks(x: Tensor, y: Tensor, w: Tensor, rate: float, size: int) -> None:
@@ -52,8 +61,8 @@ def step(rule: Rule, x: Tensor, y: Tensor, w: Tensor, lr: float) -> None:
     (neurons, inputs), rows = w.shape, y.shape[0]
     if not rows:
         raise ValueError("Cannot learn from an empty batch.")
-    if rule is hpca:
-        rule, y = sanger, y.relu_()  # in place: y is the largest tensor of a step
+    if isinstance(rule, NonlinearPCA):
+        y, rule = rule.f(y), sanger  # without a copy: y is the largest tensor of a step
     size = 64 if w.is_cpu else 1024  # what fits a CPU's cache; on a GPU, few and large kernels
     # Per neuron, blocks save most of tril(Y'Y) W, and cost a residual and some calls.
     if rule is sanger and (neurons - size) * (rows + inputs) > 2 * rows * inputs + 20_000:

@@ -15,9 +15,7 @@ import torch
 from filelock import FileLock
 
 from hebbkit.datasets import Dataset, Examples
-from hebbkit.errors import InputError, StorageError, unknown
-from hebbkit.network import Network
-from hebbkit.rules import hpca
+from hebbkit.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,14 +42,8 @@ class Key(NamedTuple):
         method = re.sub(r"[^a-z0-9_]+", "_", self.method)[:40]
         plain = self.protocol == "paper" and method == self.method
         tag = "paper" if plain else sha256(f"{self.method}\n{self.protocol}".encode()).hexdigest()[:12]
-        parts = [
-            method,
-            self.regime and f"r{self.regime}",
-            self.layer and f"L{self.layer}",
-            f"s{self.seed}",
-            tag,
-        ]
-        return "-".join(filter(None, parts))  # type: ignore[arg-type]
+        regime, layer = f"-r{self.regime}" * bool(self.regime), f"-L{self.layer}" * bool(self.layer)
+        return f"{method}{regime}{layer}-s{self.seed}-{tag}"
 
 
 def _read(path: Path, required: list[str]) -> Record:
@@ -123,13 +115,13 @@ class Store:
     def result(self, key: Key) -> Record:
         return _read(self.result_path(key), COLUMNS)
 
-    def save(self, path: Path, record: Record) -> None:
+    def _save(self, path: Path, record: Record) -> None:
         buffer = BytesIO()
         torch.save({"format": FORMAT, **record}, buffer)
         self.write(path, buffer.getbuffer())
 
     def save_checkpoint(self, key: Key, record: Record, finished: bool = True) -> None:
-        self.save(self.checkpoint_path(key, finished), key._asdict() | record)
+        self._save(self.checkpoint_path(key, finished), key._asdict() | record)
         if finished:
             self.checkpoint_path(key, False).unlink(missing_ok=True)
 
@@ -137,14 +129,26 @@ class Store:
         path = self.checkpoint_path(key, finished)
         return _read(path, ["model"]) if path.exists() else None
 
+    def checkpoints_like(self, key: Key) -> dict[str, Record]:
+        """The finished checkpoints that differ from `key` in protocol at most, by protocol."""
+        paths = _visible(self.checkpoint_path(key).parent, key.stem.rpartition("-")[0] + "-*.pt")
+        records = (_read(path, ["model"]) for path in paths)
+        return {record["protocol"]: record for record in records if record["method"] == key.method}
+
+    def save_convolutions(self, key: Key, record: Record) -> None:
+        self._save(self.root / key.dataset / "convolutions" / f"{key.method}.pt", key._asdict() | record)
+
+    def convolutions(self) -> dict[str, Record]:
+        return {path.stem: _read(path, ["model"]) for path in _visible(self.root, "*/convolutions/*.pt")}
+
     def discard_checkpoints(self, key: Key) -> None:
         for finished in (True, False):
             self.checkpoint_path(key, finished).unlink(missing_ok=True)
 
-    def save_filters(self, key: Key, net: Network) -> None:
+    def save_filters(self, key: Key, weight: torch.Tensor) -> None:
         """Keep layer 1's weights apart, so that a report needs no checkpoint."""
         buffer = BytesIO()
-        np.save(buffer, net.get_parameter("stages.0.layer.weight").detach().half().cpu().numpy())
+        np.save(buffer, weight.detach().half().cpu().numpy())
         self.write(self.filters_path(key), buffer.getbuffer())
 
     def filters(self, key: Key) -> np.ndarray | None:
@@ -157,40 +161,23 @@ class Store:
         if path.exists() and (kept := _read(path, ["stamp"]))["stamp"] == stamp:
             return Dataset(dataset, kept["classes"], Examples(*kept["train"]), Examples(*kept["test"]))
         data = decode()
-        self.save(
+        self._save(
             path, {"stamp": stamp, "classes": data.classes, "train": [*data.train], "test": [*data.test]}
         )
         return data
 
     def export(self, backbone: Key | None = None) -> dict[str, bytes]:
         """One backbone's checkpoints, or every finished file, for `restore` on another machine."""
-        paths = (
-            [
-                path
-                for kind in ("checkpoints/*.pt", "filters/*", "results/*")
-                for path in self.root.glob(f"*/{kind}")
-            ]
-            if backbone is None
-            else [self.checkpoint_path(backbone, finished) for finished in (True, False)]
-        )
+        if backbone:
+            paths = [self.checkpoint_path(backbone, finished) for finished in (True, False)]
+        else:
+            kinds = "checkpoints/*.pt", "filters/*", "results/*"
+            paths = [path for kind in kinds for path in self.root.glob(f"*/{kind}")]
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths if path.exists()}
 
     def restore(self, files: dict[str, bytes]) -> None:
         for name, content in files.items():
             self.write(self.root / name, content)
-
-
-def pack_network(net: Network) -> Record:
-    shape = {"hebbian": net.hebbian, "modified_bn": net.modified_bn, "depth": len(net.stages)}
-    return {"network": shape, "model": net.state_dict()}
-
-
-def unpack_network(record: Record) -> Network:
-    shape = record["network"]
-    with torch.device("meta"):  # draws no random numbers
-        net = Network(hpca if shape["hebbian"] else None, shape["modified_bn"], shape["depth"])
-    net.load_state_dict({name: value.float() for name, value in record["model"].items()}, assign=True)
-    return net.eval()
 
 
 def to_frame(records: list[Record]) -> "pd.DataFrame":
@@ -208,52 +195,3 @@ def load_results(runs_dir: str | Path = RUNS_DIR) -> "pd.DataFrame":
         raise InputError(f"There is no folder {root}. Pass the runs_dir of a sweep.")
     frame = to_frame([_read(path, COLUMNS) for path in _visible(root, "*/results/*.json")])
     return frame.drop_duplicates(COLUMNS, ignore_index=True)  # a copied file is not another measurement
-
-
-def load_network(
-    runs_dir: str | Path = RUNS_DIR,
-    dataset: str = "cifar10",
-    method: str = "hpca",
-    seed: int = 0,
-    regime: float | None = None,
-    protocol: str | None = None,
-) -> Network:
-    """A network that a sweep trained, on the CPU and in eval mode. Only `bp` takes a `regime`.
-
-    Without `protocol`, it is the only one stored, or else the paper's.
-    """
-    key = Key(dataset, method.removesuffix("_ft") if ":" not in method else method, regime, None, seed, "")
-    folder = Store(runs_dir).checkpoint_path(key).parent
-    records = (_read(path, ["model"]) for path in _visible(folder, key.stem.rpartition("-")[0] + "-*.pt"))
-    found = {record["protocol"]: record for record in records if record["method"] == key.method}
-    protocol = protocol or (next(iter(found)) if len(found) == 1 else "paper")
-    if protocol in found:
-        return unpack_network(found[protocol])
-    if found:
-        raise InputError(f"Choose a protocol from those stored for this network: {sorted(found)}.")
-    raise InputError(
-        f"{folder} has no {method} network for seed {seed} and regime {regime}. Checkpoints are not in git: "
-        f"train it with `papermill sweep.ipynb out.ipynb -p dataset {dataset} -p methods {method} "
-        f"-p seeds {seed} -p recompute True`."
-    )
-
-
-def save_convolutions(method: str, regime: float | None = None, runs_dir: str | Path = RUNS_DIR) -> None:
-    """Keep layers 1-4 of seed 0's CIFAR-10 network in a file small enough for git, for the lessons."""
-    store, record = (
-        Store(runs_dir),
-        pack_network(load_network(runs_dir, "cifar10", method, 0, regime, "paper").cut(4)),
-    )
-    record["model"] = {
-        name: value.half() if value.ndim == 4 else value for name, value in record["model"].items()
-    }
-    key = Key("cifar10", method, regime, None, 0, "paper")
-    store.save(store.root / "cifar10" / "convolutions" / f"{method}.pt", key._asdict() | record)
-
-
-def load_convolutions(method: str = "hpca") -> Network:
-    """Layers 1-4 of the CIFAR-10 network for `hpca`, `bp` or `random` that comes with the project."""
-    paths = {path.stem: path for path in _visible(RUNS_DIR, "cifar10/convolutions/*.pt")}
-    if method not in paths:
-        raise unknown("method", method, paths)
-    return unpack_network(_read(paths[method], ["model"]))

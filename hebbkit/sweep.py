@@ -83,9 +83,7 @@ class Sweep:
 
     @classmethod
     def _check_names(cls, names: Any) -> list[str]:
-        known = [
-            name for name in inspect.signature(cls).parameters if name != "settings"
-        ] + parameters.SETTINGS
+        known = [*inspect.signature(cls).parameters][:-1] + parameters.SETTINGS  # in place of **settings
         for name in names:
             if name not in known:
                 raise unknown("parameter", name, known)
@@ -136,9 +134,8 @@ class Sweep:
                 measure(str(self.scheduler), self.device, jobs, progress)
             for experiment, cells in jobs:
                 if not self.scheduler:
-                    cells = [
-                        cell for cell in cells if self._missing(experiment, cell)
-                    ]  # another sweep's work
+                    # Another sweep may have stored some of them meanwhile.
+                    cells = [cell for cell in cells if self._missing(experiment, cell)]
                     if cells:
                         experiment.measure(cells, progress)
                 self._measured |= {(experiment.data.name, cell) for cell in cells}

@@ -6,7 +6,7 @@ import torch
 from hebbkit import load_dataset
 from hebbkit.errors import InputError
 from hebbkit.identity import EQ_12, fingerprint, protocol
-from hebbkit.rules import hpca, sanger
+from hebbkit.rules import NonlinearPCA, hpca, sanger
 from hebbkit.settings import Settings
 
 
@@ -22,6 +22,8 @@ def test_a_rewritten_rule_keeps_its_fingerprint():
     "edited",
     [
         sanger,
+        NonlinearPCA(torch.tanh),
+        lambda x, y, w: hpca(x[:10_000], y[:10_000], w),
         lambda x, y, w: 1.00001 * hpca(x, y, w),
         lambda x, y, w: hpca(x, y, w).clamp(-1e5, 1e5),
         lambda x, y, w: hpca(x, y.clamp(max=100), w),

@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import pytest
 import torch
@@ -85,6 +86,14 @@ def test_forward_is_ordinary_and_never_learns(make, shape, plain):
     assert torch.equal(layer.weight, before)
     layer.learn(x)
     assert layer.weight.grad is None and layer.weight.is_leaf and not torch.equal(layer.weight, before)
+
+
+def test_a_layer_survives_pickling():
+    layer, x = HebbianLinear(4, 3), torch.randn(2, 4)
+    twin = pickle.loads(pickle.dumps(layer))
+    layer.learn(x)
+    twin.learn(x)
+    assert torch.equal(layer.weight, twin.weight)
 
 
 def test_a_layer_follows_its_own_rule():

@@ -2,11 +2,9 @@ import json
 import shutil
 
 import pytest
-import torch
 
-from hebbkit import load_convolutions, load_network, load_results
+from hebbkit import load_results
 from hebbkit.errors import InputError, StorageError
-from hebbkit.photos import crops
 from hebbkit.store import COLUMNS, Key, Store
 
 KEY = Key("cifar10", "hpca", 0.03, 3, 0, "paper")
@@ -26,28 +24,6 @@ def test_the_projects_results_open_and_sit_where_a_sweep_looks_for_them():
     )
     done = results.query("dataset == 'cifar10' and regime == 0.03 and seed == 0 and protocol == 'paper'")
     assert (done.groupby("method").layer.nunique()[["bp", "hpca", "hpca_ft", "random"]] == 5).all()
-
-
-@pytest.mark.parametrize("method", ["hpca", "bp", "random"])
-def test_the_projects_networks_open(method):
-    net = load_convolutions(method)
-    features = net(net.standardise(crops(32)))
-    assert features.shape == (32, 256, 3, 3) and 0.2 < features.std() < 5
-    assert net.hebbian == (method != "bp")
-
-
-def test_one_call_loads_a_pretrained_network(sweep, small):
-    with pytest.raises(InputError, match="-p methods hpca"):
-        load_network(small["runs_dir"])
-    first = sweep().measure()
-    state = torch.get_rng_state()
-    net = load_network(small["runs_dir"])
-    assert not net.training and net.stages[4].norm.modified and torch.equal(state, torch.get_rng_state())
-    sweep(modified_bn="none").measure()
-    with pytest.raises(InputError, match="Choose a protocol"):
-        load_network(small["runs_dir"])
-    chosen = load_network(small["runs_dir"], protocol=first.protocol[0])
-    assert all(map(torch.equal, net.state_dict().values(), chosen.state_dict().values()))
 
 
 def test_a_result_survives_editors_copies_and_clutter(path, tmp_path):

@@ -1,0 +1,66 @@
+"""Networks to and from stored records."""
+
+from pathlib import Path
+
+import torch
+
+from hebbkit.errors import InputError, unknown
+from hebbkit.methods import METHODS
+from hebbkit.network import Network
+from hebbkit.rules import hpca
+from hebbkit.store import RUNS_DIR, Key, Record, Store
+
+
+def pack_network(net: Network) -> Record:
+    shape = {"hebbian": net.hebbian, "modified_bn": net.modified_bn, "depth": len(net.stages)}
+    return {"network": shape, "model": net.state_dict()}
+
+
+def unpack_network(record: Record) -> Network:
+    """A record holds no code, so a Hebbian network comes back with `hpca` as its rule."""
+    shape = record["network"]
+    with torch.device("meta"):  # draws no random numbers
+        net = Network(hpca if shape["hebbian"] else None, shape["modified_bn"], shape["depth"])
+    net.load_state_dict({name: value.float() for name, value in record["model"].items()}, assign=True)
+    return net.eval()
+
+
+def load_network(
+    runs_dir: str | Path = RUNS_DIR,
+    dataset: str = "cifar10",
+    method: str = "hpca",
+    seed: int = 0,
+    regime: float | None = None,
+    protocol: str | None = None,
+) -> Network:
+    """A method's backbone, as a sweep trained it, on the CPU and in eval mode. Only `bp` takes a `regime`.
+
+    Without `protocol`, it is the only one stored, or else the paper's.
+    """
+    name = METHODS[method].backbone.name if method in METHODS else method
+    found = Store(runs_dir).checkpoints_like(Key(dataset, name, regime and float(regime), None, seed, ""))
+    protocol = protocol or (next(iter(found)) if len(found) == 1 else "paper")
+    if protocol in found:
+        return unpack_network(found[protocol])
+    if found:
+        raise InputError(f"Choose a protocol from those stored for this network: {sorted(found)}.")
+    raise InputError(
+        f"{runs_dir} has no {method} network for {dataset}, seed {seed} and regime {regime}. Checkpoints "
+        f"are not in git: train it with `papermill sweep.ipynb out.ipynb -p dataset {dataset} "
+        f"-p methods {method} -p seeds {seed} -p recompute True`."
+    )
+
+
+def save_convolutions(method: str, regime: float | None = None) -> None:
+    """Keep layers 1-4 of seed 0's CIFAR-10 network in a file small enough for git, for the lessons."""
+    key = Key("cifar10", method, regime, None, 0, "paper")
+    record = pack_network(load_network(method=method, regime=regime, protocol="paper").cut(4))
+    model = {name: value.half() if value.ndim == 4 else value for name, value in record["model"].items()}
+    Store().save_convolutions(key, record | {"model": model})
+
+
+def load_convolutions(method: str = "hpca") -> Network:
+    """Layers 1-4 of the CIFAR-10 network for `hpca`, `bp` or `random` that comes with the project."""
+    if method not in (found := Store().convolutions()):
+        raise unknown("method", method, found)
+    return unpack_network(found[method])
