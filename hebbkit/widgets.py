@@ -1,5 +1,6 @@
 """Interactive figures for the lessons."""
 
+import gc
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
@@ -49,6 +50,11 @@ class Explorer(ipywidgets.VBox):
         """Display a static figure at the values `still`, for readers without a kernel, then the controls."""
         title = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in still.items())
         display(Image(self.render(still, title)), self)
+        # Discarded figures set off full garbage collections, and with PyTorch loaded each one stalls a
+        # slider for 0.3 s. So collect once now, and exempt what survives until the next widget.
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
 
     def __repr__(self) -> str:
         return f"Run this cell in JupyterLab for the controls: {', '.join(self.controls)}."
