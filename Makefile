@@ -30,6 +30,7 @@ test-browser: .venv/installed
 bench: .venv/installed
 	"$(BIN)/python" tests/bench.py $(ARGS)
 
-# Stores the lessons' outputs again, after an edit or new results.
+# Stores the lessons' outputs and the README's pictures again, after an edit or new results.
 lessons: .venv/installed
 	"$(BIN)/python" tests/refresh_lessons.py
+	"$(BIN)/python" tests/refresh_figures.py

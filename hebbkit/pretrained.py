@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from hebbkit.errors import InputError, unknown
-from hebbkit.methods import METHODS
+from hebbkit.methods import METHODS, SUPERVISED, with_rule
 from hebbkit.network import Network
 from hebbkit.rules import hpca
 from hebbkit.store import RUNS_DIR, Key, Record, Store
@@ -35,10 +35,14 @@ def load_network(
 ) -> Network:
     """A method's backbone, as a sweep trained it, on the CPU and in eval mode. Only `bp` takes a `regime`.
 
-    Without `protocol`, it is the only one stored, or else the paper's.
+    `protocol` is that of one of its results. By default it is the only one stored, or else the paper's.
     """
-    name = METHODS[method].backbone.name if method in METHODS else method
-    found = Store(runs_dir).checkpoints_like(Key(dataset, name, regime and float(regime), None, seed, ""))
+    backbone = METHODS[method].backbone if method in METHODS else with_rule(method, hpca).backbone
+    key = Key(dataset, backbone.name, regime and float(regime), None, seed, "")
+    found = Store(runs_dir).checkpoints_like(key)
+    if protocol:
+        read_out_only = set(SUPERVISED) - set(backbone.settings)
+        protocol = " ".join(p for p in protocol.split() if p.split("=")[0] not in read_out_only) or "paper"
     protocol = protocol or (next(iter(found)) if len(found) == 1 else "paper")
     if protocol in found:
         return unpack_network(found[protocol])

@@ -33,7 +33,10 @@ def step(options):
         show(f"batch {batch}", ours, plain)
         if batch == 64:
             with torch.autocast(options.device.type, torch.bfloat16):
-                show("batch 64, bfloat16", *medians(partial(net.learn, x)), plain)
+                show("batch 64, bfloat16 (plain: float32)", *medians(partial(net.learn, x)), plain)
+    machine.prepare(options.device)
+    times = medians(partial(net.learn, x[:64]), partial(PlainNet(net), x[:64], 1e-3), budget=10, rounds=5)
+    show("batch 64, both with a sweep's allocator settings", *times)
 
 
 def layers(options):
@@ -120,7 +123,7 @@ def epochs(options):
             torch.randint(256, (count, 32, 32, 3), dtype=torch.uint8), torch.arange(count) % 10
         ).to(device)
 
-    def supervised(net, train, validation):
+    def supervised(net, train, validation, trainer=trainer):
         model, stock = Classifier(net, 10).to(device), PlainNet(net)
         stock = nn.Sequential(stock, nn.Flatten(), nn.Dropout(), nn.Linear(FEATURES[len(net.stages)], 10)).to(
             device
@@ -136,6 +139,8 @@ def epochs(options):
     for depth, (name, data) in product((1, 3, 5), (("3%", few), ("100%", many))):
         cases[f"fine-tuning to layer {depth}, {name} of the labels"] = supervised(Network(depth=depth), *data)
     cases["backprop, 100% of the labels"] = supervised(Network(None), *many)
+    half = Trainer(Settings(epochs=2, precision="bfloat16"), ("bench",), device)
+    cases["the same in bfloat16 (plain: float32)"] = supervised(Network(None), *many, half)
     vae = VAE(Network(None)).to(device)
     stock, (x, held_out) = PlainVAE(vae), (standardised(vae.encoder, part).inputs for part in many)
     losses = lambda batch: stock.loss(x[batch]), len(x), lambda: -sum(map(stock.loss, held_out.split(64)))

@@ -1,9 +1,12 @@
-"""What training may see. Labels are corrupted, and whatever must not depend on them has to stay the same."""
+"""What training may see (corrupted labels must change nothing else), and that methods stay the same."""
+
+import json
+from pathlib import Path
 
 import pytest
 import torch
 
-from hebbkit import load_network
+from hebbkit import experiment, load_network
 from hebbkit.datasets import Dataset
 
 REAL_SPLIT = Dataset.split
@@ -45,3 +48,19 @@ def test_training_and_epoch_selection_see_no_hidden_or_test_label(run, method):
     assert torch.equal(weights, hidden_weights) and torch.equal(weights, test_weights)
     assert (row.curve, row.epoch) == (hidden.curve, hidden.epoch) == (test.curve, test.epoch)
     assert row.top1 == hidden.top1 != test.top1
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"), json.loads(Path(__file__).with_name("replay.json").read_text()).items()
+)
+def test_a_method_still_does_what_stored_results_say_it_did(sweep, monkeypatch, method, expected):
+    """replay.json has the first test logits of each method. If they move, stored results are stale."""
+    seen = []
+
+    def record_logits(model, test):
+        seen.extend(model.eval()(test.inputs[:2]).flatten().tolist())
+        return 0, 0
+
+    monkeypatch.setattr(experiment, "accuracy", record_logits)
+    sweep(methods=method, layers=4).measure()
+    assert seen == pytest.approx(expected, abs=2e-3)

@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from hebbkit import load_results, tables
+
+ROOT = Path(__file__).parents[1]
+
+
+def example(page):
+    return re.search(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)[1]
+
+
+def test_the_library_example_runs():
+    exec(example("library.md"), namespace := {})
+    assert namespace["features"].shape == (360, 192, 5, 5)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_the_rule_example_runs_however_it_was_saved(sweep, tmp_path, encoding, newline):
+    (tmp_path / "my_rule.py").write_text(example("sweep.md"), encoding, newline=newline)
+    assert sweep(rule=f"{tmp_path}/my_rule.py:oja").measure().method.tolist() == ["hpca", "my_rule:oja"]
+
+
+def test_the_readme_table_is_what_runs_holds():
+    pattern = r"^\| `(\w+)` \| (\d) \| (.*) \|$"
+    rows = re.findall(pattern, (ROOT / "README.md").read_text("utf-8"), re.M)
+    results = load_results().query("dataset == 'cifar10' and regime == 0.03 and protocol == 'paper'")
+    assert len(rows) >= 4
+    for method, seeds, cells in rows:
+        table = tables.accuracy_table(results[(results.method == method) & (results.seed < int(seeds))])
+        assert cells.split(" | ") == table.iloc[0, :5].tolist()
