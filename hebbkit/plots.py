@@ -120,7 +120,7 @@ def mosaic(tiles: Any, columns: int, signed: bool = True) -> np.ndarray:
 
 def picture(ax: Axes, image: Any, title: str) -> None:
     ax.imshow(image, interpolation="nearest")
-    ax.set_title(title)
+    ax.set_title(title, y=1)  # a fixed height spares measuring the hidden ticks
     ax.set_axis_off()
 
 
