@@ -143,11 +143,15 @@ def load_dataset(name: str, data_dir: str | Path = DATA_DIR, cache: Cache | None
         return Dataset.of(name, *sources.digits())
     spec, root = DATASETS[name], Path(data_dir).expanduser().absolute()
     folders, archive, unpacked = root / name, root / spec.url.rpartition("/")[2], root / spec.unpacked
-    path, reader = unpacked if unpacked.is_dir() and not archive.exists() else archive, spec.reader
+    reader: sources.Reader
     if (folders / "train").is_dir():
         path, reader = folders, sources.class_folders
-    if not path.exists():
-        sources.download(spec.url, spec.md5, archive, folders)
+    elif unpacked.is_dir() and not archive.exists():
+        path, reader = unpacked, spec.reader
+    else:
+        path, reader = archive, spec.reader
+        if not archive.exists():
+            sources.download(spec.url, spec.md5, archive, folders)
 
     def decode() -> Dataset:
         return Dataset.of(name, *sources.read(path, reader))

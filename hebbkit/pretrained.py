@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from hebbkit.errors import InputError, unknown
+from hebbkit.errors import InputError
 from hebbkit.methods import METHODS, SUPERVISED, with_rule
 from hebbkit.network import Network
 from hebbkit.rules import hpca
@@ -65,6 +65,4 @@ def save_convolutions(method: str, regime: float | None = None) -> None:
 
 def load_convolutions(method: str = "hpca") -> Network:
     """Layers 1-4 of the CIFAR-10 network for `hpca`, `bp` or `random` that comes with the project."""
-    if method not in (found := Store().convolutions()):
-        raise unknown("method", method, found)
-    return unpack_network(found[method])
+    return unpack_network(Store().convolutions(method))

@@ -15,7 +15,7 @@ import torch
 from filelock import FileLock
 
 from hebbkit.datasets import Dataset, Examples
-from hebbkit.errors import InputError, StorageError
+from hebbkit.errors import InputError, StorageError, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -138,8 +138,11 @@ class Store:
     def save_convolutions(self, key: Key, record: Record) -> None:
         self._save(self.root / key.dataset / "convolutions" / f"{key.method}.pt", key._asdict() | record)
 
-    def convolutions(self) -> dict[str, Record]:
-        return {path.stem: _read(path, ["model"]) for path in _visible(self.root, "*/convolutions/*.pt")}
+    def convolutions(self, method: str) -> Record:
+        paths = {path.stem: path for path in _visible(self.root, "*/convolutions/*.pt")}
+        if method not in paths:
+            raise unknown("method", method, paths)
+        return _read(paths[method], ["model"])
 
     def discard_checkpoints(self, key: Key) -> None:
         for finished in (True, False):

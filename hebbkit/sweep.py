@@ -132,13 +132,15 @@ class Sweep:
                 from hebbkit.cluster import measure
 
                 measure(str(self.scheduler), self.device, jobs, progress)
-            for experiment, cells in jobs:
-                if not self.scheduler:
+                self._measured |= {
+                    (experiment.data.name, cell) for experiment, cells in jobs for cell in cells
+                }
+            else:
+                for experiment, cells in jobs:
                     # Another sweep may have stored some of them meanwhile.
-                    cells = [cell for cell in cells if self._missing(experiment, cell)]
-                    if cells:
-                        experiment.measure(cells, progress)
-                self._measured |= {(experiment.data.name, cell) for cell in cells}
+                    if missing := [cell for cell in cells if self._missing(experiment, cell)]:
+                        experiment.measure(missing, progress)
+                        self._measured |= {(experiment.data.name, cell) for cell in missing}
         return to_frame(
             [
                 self.store.result(experiment.key(cell)) | {"reused": (name, cell) not in self._measured}
