@@ -9,8 +9,8 @@ import torch
 
 from hebbkit import identity, machine
 from hebbkit.datasets import Dataset, Examples, Split
-from hebbkit.methods import SUPERVISED, Backbone, Labelled, Method, Unlabelled
-from hebbkit.network import FEATURES, Network
+from hebbkit.methods import Backbone, Labelled, Method, Unlabelled
+from hebbkit.network import Network, widths
 from hebbkit.pretrained import pack_network, unpack_network
 from hebbkit.pretraining import fit_standardisation
 from hebbkit.progress import Progress
@@ -42,11 +42,10 @@ class Experiment:
 
     def _protocol(self, backbone: Backbone, affected_by: Iterable[str]) -> str:
         rule = self.fingerprints.get(backbone.name, identity.EQ_12)
-        return identity.protocol(self.data, self.settings, affected_by, rule)
+        return identity.protocol(self.settings, affected_by, self.data, rule)
 
     def key(self, cell: Cell) -> Key:
-        backbone = cell.method.backbone
-        protocol = self._protocol(backbone, backbone.settings + SUPERVISED)
+        protocol = self._protocol(cell.method.backbone, cell.method.settings)
         return Key(self.data.name, cell.method.name, cell.regime, cell.layer, cell.seed, protocol)
 
     def backbone_key(self, cell: Cell) -> Key:
@@ -57,27 +56,35 @@ class Experiment:
         )
         return Key(self.data.name, backbone.name, regime, None, cell.seed, protocol)
 
+    def trained(self, cell: Cell) -> bool:
+        return self.store.checkpoint_path(self.backbone_key(cell)).exists()
+
     def backbone_work(self, cell: Cell) -> float:
         """Rough cost of what is left of training a cell's backbone, in forward passes of one image."""
         backbone, size = cell.method.backbone, self.data.train_size
-        if self.store.checkpoint_path(self.backbone_key(cell)).exists():
+        if self.trained(cell):
             return 0
         if backbone.labelled:
             return self.settings.epochs * size * (backbone.passes * cell.regime + 0.25)
+        size = min(size, self.settings.pretrain_images or size)
         return size * backbone.passes * (self.settings.pretrain_epochs if backbone.passes > 1 else 1)
 
     def cell_work(self, cell: Cell) -> float:
         size, epochs = self.data.train_size, self.settings.epochs
         if cell.method.fine_tune:
             return epochs * size * (3 * cell.regime + 0.25) * DEPTH_SHARE[cell.layer]
-        return size * (0.1 + epochs * (cell.regime + 0.04) * FEATURES[cell.layer] / 200_000)
+        return size * (0.1 + epochs * (cell.regime + 0.04) * widths()[cell.layer] / 200_000)
 
     def work(self, cells: list[Cell]) -> float:
         return self.backbone_work(cells[0]) + sum(map(self.cell_work, cells))
 
     def _split(self, seed: int) -> Split:
         machine.prepare(self.device)
-        return Split(*(part.to(self.device) for part in self.data.split(seed)))
+        train, validation, test = (part.to(self.device) for part in self.data.split(seed))
+        return Split(train, validation if self.settings.validation else validation.take(slice(0)), test)
+
+    def _scratch(self, rows: int, width: int) -> torch.Tensor:
+        return self.store.scratch(self.data.name, rows, width)
 
     def backbone(self, cell: Cell, progress: Progress) -> Record:
         """The checkpoint of a cell's backbone, trained or resumed first if need be."""
@@ -99,21 +106,22 @@ class Experiment:
         data: Labelled | Unlabelled
         if backbone.labelled:
             classes, decay = len(self.data.classes), self.data.spec.weight_decay
-            data = Labelled(split.labelled(cell.regime), split.validation, classes, decay)
+            data = Labelled(split.labelled(cell.regime), split.validation, classes, decay, cell.regime)
             trainer = Trainer(self.settings, ("backprop", cell.seed, cell.regime), self.device, report)
         else:
-            data = Unlabelled(split.train.inputs, split.validation.inputs)
+            data = Unlabelled(split.train.inputs[: self.settings.pretrain_images], split.validation.inputs)
             trainer = Trainer(self.settings, ("pretrain", cell.seed), self.device, report, resume, save)
         with seeded("weights", cell.seed):
-            net = Network(backbone.rule, self.settings.modified_bn).to(self.device)
-            fit_standardisation(net, split.train.inputs)
+            net = Network(backbone.rule, self.settings.modified_bn, backbone.depth, self.settings.pooling)
+            fit_standardisation(net.to(self.device), split.train.inputs)
             curve = backbone.train(net, data, trainer)
         record: Record = pack_network(net) | {
             "curve": [round(value, 5) for value in curve],
             "seconds": round(perf_counter() - start, 1),
             "provenance": machine.provenance(self.device),
         }
-        self.store.save_filters(key, record["model"]["stages.0.layer.weight"])
+        if backbone.depth:
+            self.store.save_filters(key, record["model"]["stages.0.layer.weight"])
         self.store.save_checkpoint(key, record)
         return record
 
@@ -122,7 +130,9 @@ class Experiment:
         checkpoint, split = self.backbone(cells[0], progress), self._split(cells[0].seed)
         net = unpack_network(checkpoint).to(self.device)
         most = max((cell.regime for cell in cells if not cell.method.fine_tune), default=0)
-        features = [Features(net, part.inputs) for part in (split.labelled(most), *split[1:])]
+        # Without pooling, 20,000 images have 10 GB of features.
+        on_disk = None if self.settings.pooling or self.device.type != "cpu" else self._scratch
+        features = [Features(net, part.inputs, on_disk) for part in (split.labelled(most), *split[1:])]
         for cell in sorted(cells, key=lambda cell: (cell.method.fine_tune, cell.layer, cell.regime)):
             key, start = self.key(cell), perf_counter()
             name = f"{key.dataset} seed {key.seed}, {key.method} at {100 * cell.regime:g}%, layer {key.layer}"
@@ -141,8 +151,7 @@ class Experiment:
             self.store.save_result(key, record)
 
     def _settings_used(self, cell: Cell) -> Record:
-        used = cell.method.backbone.settings + SUPERVISED
-        return {name: value for name, value in asdict(self.settings).items() if name in used}
+        return {name: value for name, value in asdict(self.settings).items() if name in cell.method.settings}
 
     def _read_out(
         self,
@@ -162,7 +171,7 @@ class Experiment:
             if cell.method.fine_tune:
                 model, decay = Classifier(net.cut(cell.layer), classes), self.data.spec.weight_decay
             else:
-                model, decay = head(FEATURES[cell.layer], classes), PROBE_DECAY
+                model, decay = head(net.widths[cell.layer], classes), PROBE_DECAY
                 parts = [Examples(f.at(cell.layer)[: len(y)], y) for f, (_, y) in zip(features, parts)]
         labelled, validation, test = parts
         curve = supervise(model.to(self.device), labelled, validation, decay, trainer)
@@ -172,6 +181,6 @@ class Experiment:
             "top1": round(top1, 4),
             "top5": round(top5, 4),
             "labels": len(labelled.labels),
-            "epoch": curve.index(max(curve)) + 1 if self.settings.validation else len(curve),
+            "epoch": curve.index(max(curve)) + 1 if curve else self.settings.epochs,
             "curve": [round(value, 2) for value in curve],
         }

@@ -1,6 +1,6 @@
 """What makes two runs the same experiment: their data, their rule, and the settings that affect them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from hashlib import sha256
 
 import numpy as np
@@ -51,12 +51,23 @@ def fingerprint(rule: Rule) -> str:
     return sha256("\n".join(responses).encode()).hexdigest()[:12]
 
 
-def protocol(data: Dataset, settings: Settings, affected_by: Iterable[str], rule: str = EQ_12) -> str:
+def _join(departures: Iterable[str]) -> str:
+    return " ".join(sorted(departures, key=lambda text: text.partition("=")[0])) or "paper"
+
+
+def protocol(
+    settings: Settings, affected_by: Iterable[str], data: Dataset | None = None, rule: str = EQ_12
+) -> str:
     """The word "paper", or every departure from it, such as "epochs=2 modified_bn=4,5"."""
-    departures = {} if data.digest == data.spec.digest else {"data": data.digest}
+    departures = {"data": data.digest} if data and data.digest != data.spec.digest else {}
     if rule != EQ_12:
         departures["rule"] = rule
     for name in affected_by:
         if (value := getattr(settings, name)) != getattr(Settings, name):
             departures[name] = (",".join(map(str, value)) or "none") if isinstance(value, tuple) else value
-    return " ".join(f"{name}={value}" for name, value in sorted(departures.items())) or "paper"
+    return _join(f"{name}={value}" for name, value in departures.items())
+
+
+def without(protocol: str, settings: Collection[str]) -> str:
+    """A protocol with its departures in these settings left out."""
+    return _join(text for text in protocol.split() if text.partition("=")[0] not in settings)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from hebbkit import pretraining
+from hebbkit import pretraining, tuned
 from hebbkit.datasets import Examples
 from hebbkit.network import SIDE, Network
 from hebbkit.readout import Classifier, supervise
@@ -17,7 +17,8 @@ from hebbkit.vae import VAE
 # The settings that each kind of training depends on.
 SGD = ("batch_size", "lr", "halve_every", "validation", "precision")
 SUPERVISED = ("epochs", *SGD)
-UNTRAINED = ("batch_size", "modified_bn", "precision")
+TUNED = ("epochs", "batch_size", "pooling", "precision")
+UNTRAINED = ("pretrain_images", "batch_size", "modified_bn", "pooling", "precision")
 
 
 class Unlabelled(NamedTuple):
@@ -30,6 +31,7 @@ class Labelled(NamedTuple):
     validation: Examples
     classes: int
     weight_decay: float
+    regime: float
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Backbone:
     passes: float  # the work of a training step, in forward passes, for the progress bar
     rule: Rule | None = None  # None builds the network with biases and standard BN
     labelled: bool = False  # then it gets `Labelled` data, once per regime; otherwise `Unlabelled`
+    depth: int = 5  # 0 leaves only the pixels, as layer 0
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ class Method:
     name: str
     backbone: Backbone
     fine_tune: bool = False
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        """Those that affect its results."""
+        return self.backbone.settings + SUPERVISED
 
 
 def _hebbian(net: Network, data: Unlabelled, trainer: Trainer) -> list[float]:
@@ -64,23 +72,30 @@ def _backprop(net: Network, data: Labelled, trainer: Trainer) -> list[float]:
     return supervise(model, data.train, data.validation, data.weight_decay, trainer)
 
 
+def _tuned_backprop(net: Network, data: Labelled, trainer: Trainer) -> list[float]:
+    repeats = round(max(data.regime, 0.01) ** -0.5)  # fewer labels are each shown more often
+    return tuned.train(Classifier(net, data.classes).to(trainer.device), data.train, repeats, trainer)
+
+
 def _vae(name: str, kl_weight: float) -> Backbone:
     def train(net: Network, data: Unlabelled, trainer: Trainer) -> list[float]:
         return pretraining.autoencode(VAE(net, kl_weight=kl_weight).to(trainer.device), *data, trainer)
 
-    return Backbone(name, train, ("pretrain_epochs", *SGD), 8)
+    return Backbone(name, train, ("pretrain_epochs", "pretrain_images", "pooling", *SGD), 8)
 
 
 HPCA = Backbone("hpca", _hebbian, ("pretrain_epochs", "hebbian_lr", *UNTRAINED), 3, hpca)
 METHODS = {
     method.name: method
     for method in (
-        Method("bp", Backbone("bp", _backprop, SUPERVISED, 3, labelled=True)),
+        Method("bp", Backbone("bp", _backprop, ("pooling", *SUPERVISED), 3, labelled=True)),
         Method("vae", _vae("vae", 0.5), fine_tune=True),
         Method("hpca", HPCA),
         Method("hpca_ft", HPCA, fine_tune=True),
         Method("random", Backbone("random", _untrained, UNTRAINED, 1, hpca)),
         Method("vae_balanced", _vae("vae_balanced", 0.5 / (3 * SIDE * SIDE)), fine_tune=True),
+        Method("bp_tuned", Backbone("bp_tuned", _tuned_backprop, TUNED, 20, labelled=True)),
+        Method("pixels", Backbone("pixels", lambda net, data, trainer: [], (), 0, depth=0)),
     )
 }
 

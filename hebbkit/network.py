@@ -13,9 +13,17 @@ from hebbkit.rules import Rule, hpca
 
 SIDE = 32
 LAYERS = (1, 2, 3, 4, 5)
-FEATURES = {1: 96 * 14 * 14, 2: 128 * 12 * 12, 3: 192 * 5 * 5, 4: 256 * 3 * 3, 5: 4096}
 CONVOLUTIONS = ((3, 96, 5), (96, 128, 3), (128, 192, 3), (192, 256, 3))  # channels in, out; kernel
 POOLED = (1, 3)
+
+
+def widths(pooling: bool = True) -> dict[int, int]:
+    """The number of features in each layer. Layer 0 is the image."""
+    side, sizes = SIDE, {0: 3 * SIDE**2}
+    for n, (_, channels, kernel) in enumerate(CONVOLUTIONS, 1):
+        side = (side - kernel + 1) // (2 if pooling and n in POOLED else 1)
+        sizes[n] = channels * side**2
+    return sizes | {5: 4096}
 
 
 class Stage(nn.Module):
@@ -50,25 +58,30 @@ class Network(nn.Module):
     """Four convolutions and a linear layer, for 32x32 colour images, cut after layer `depth`.
 
     `rule=None` gives the backprop baselines' version, with biases and standard BN throughout.
+    `pooling=False` removes both max-pools, which gives layer 5 half a billion weights.
     """
 
     pixel_mean: Tensor
     pixel_std: Tensor
 
     def __init__(
-        self, rule: Rule | None = hpca, modified_bn: Collection[int] = (3, 4, 5), depth: int = 5
+        self,
+        rule: Rule | None = hpca,
+        modified_bn: Collection[int] = (3, 4, 5),
+        depth: int = 5,
+        pooling: bool = True,
     ) -> None:
         super().__init__()
-        self.hebbian = rule is not None
+        self.hebbian, self.pooling, self.widths = rule is not None, pooling, widths(pooling)
         self.modified_bn = sorted(modified_bn) if self.hebbian else []
         layers: list[nn.Conv2d | nn.Linear] = [
             HebbianConv2d(*shape, rule=rule) if rule else nn.Conv2d(*shape) for shape in CONVOLUTIONS[:depth]
         ]
         if depth == 5:
-            sizes = FEATURES[4], FEATURES[5]
+            sizes = self.widths[4], self.widths[5]
             layers.append(HebbianLinear(*sizes, rule=rule) if rule else Linear(*sizes))
         self.stages = Stages(
-            Stage(layer, n in POOLED, n in self.modified_bn) for n, layer in enumerate(layers, 1)
+            Stage(layer, pooling and n in POOLED, n in self.modified_bn) for n, layer in enumerate(layers, 1)
         )
         self.register_buffer("pixel_mean", torch.full((3,), 127.5))
         self.register_buffer("pixel_std", torch.full((3,), 64.0))
@@ -98,8 +111,9 @@ class Network(nn.Module):
         if x.shape[1:] != (3, SIDE, SIDE) or not x.is_floating_point():
             raise ValueError(f"Expected standardised images (n, 3, 32, 32), not {x.dtype} {tuple(x.shape)}.")
         self.train()
-        for stage in self.stages:
-            x = stage(x, lr)
+        # Without pooling layer 5 has 54 times the inputs, and at the same rate it diverges in four steps.
+        for stage, rate in zip(self.stages, [lr] * 4 + [lr * (widths()[4] / self.widths[4])]):
+            x = stage(x, rate)
         return x
 
     def cut(self, depth: int) -> "Network":

@@ -110,9 +110,11 @@ def _layers_or_none(name: str, value: object) -> tuple[int, ...]:
 
 
 _SETTINGS: dict[str, Callable[[str, Any], Any]] = {
+    "pretrain_images": lambda name, value: whole(name, value, 1, 10**9),
     "lr": _rate,
     "hebbian_lr": _rate,
     "modified_bn": _layers_or_none,
+    "pooling": flag,
     "validation": flag,
     "precision": lambda name, value: names(name, str(value), ["float32", "bfloat16"])[0],
 }

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import torch
 
+from hebbkit import identity
 from hebbkit.errors import InputError
 from hebbkit.methods import METHODS, SUPERVISED, with_rule
 from hebbkit.network import Network
@@ -13,14 +14,14 @@ from hebbkit.store import RUNS_DIR, Key, Record, Store
 
 def pack_network(net: Network) -> Record:
     shape = {"hebbian": net.hebbian, "modified_bn": net.modified_bn, "depth": len(net.stages)}
-    return {"network": shape, "model": net.state_dict()}
+    return {"network": shape | {"pooling": net.pooling}, "model": net.state_dict()}
 
 
 def unpack_network(record: Record) -> Network:
     """A record holds no code, so a Hebbian network comes back with `hpca` as its rule."""
-    shape = record["network"]
+    shape = dict(record["network"])
     with torch.device("meta"):  # draws no random numbers
-        net = Network(hpca if shape["hebbian"] else None, shape["modified_bn"], shape["depth"])
+        net = Network(hpca if shape.pop("hebbian") else None, **shape)
     net.load_state_dict({name: value.float() for name, value in record["model"].items()}, assign=True)
     return net.eval()
 
@@ -33,16 +34,16 @@ def load_network(
     regime: float | None = None,
     protocol: str | None = None,
 ) -> Network:
-    """A method's backbone, as a sweep trained it, on the CPU and in eval mode. Only `bp` takes a `regime`.
+    """A method's backbone, as a sweep trained it, on the CPU and in eval mode.
 
+    Only one trained on labels takes a `regime`.
     `protocol` is that of one of its results. By default it is the only one stored, or else the paper's.
     """
     backbone = METHODS[method].backbone if method in METHODS else with_rule(method, hpca).backbone
     key = Key(dataset, backbone.name, regime and float(regime), None, seed, "")
     found = Store(runs_dir).checkpoints_like(key)
     if protocol:
-        read_out_only = set(SUPERVISED) - set(backbone.settings)
-        protocol = " ".join(p for p in protocol.split() if p.split("=")[0] not in read_out_only) or "paper"
+        protocol = identity.without(protocol, set(SUPERVISED) - set(backbone.settings))
     protocol = protocol or (next(iter(found)) if len(found) == 1 else "paper")
     if protocol in found:
         return unpack_network(found[protocol])

@@ -1,12 +1,14 @@
 """Learning with labels: a linear head on frozen features (a probe) or on a network that trains with it."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hebbkit.datasets import Examples
 from hebbkit.errors import DivergedError
-from hebbkit.network import FEATURES, Network
+from hebbkit.network import Network
 from hebbkit.training import Trainer, chunks
 
 PROBE_DECAY = 5e-4
@@ -44,7 +46,7 @@ class Classifier(nn.Module):
 
     def __init__(self, net: Network, classes: int) -> None:
         super().__init__()
-        self.net, self.head = net, head(FEATURES[len(net.stages)], classes)
+        self.net, self.head = net, head(net.widths[len(net.stages)], classes)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(flat(self.net(self.net.standardise(images))))
@@ -53,17 +55,24 @@ class Classifier(nn.Module):
 class Features:
     """A frozen network's features for a set of images, one layer at a time in one buffer."""
 
-    def __init__(self, net: Network, images: Tensor) -> None:
+    def __init__(
+        self, net: Network, images: Tensor, allocate: Callable[[int, int], Tensor] | None = None
+    ) -> None:
         self.net, self.images, self.layer = net.eval(), images, 0
+        self.allocate = allocate or (lambda rows, width: torch.empty(rows, width, device=images.device))
 
     @torch.no_grad()
     def at(self, layer: int) -> Tensor:
         """One row per image, valid until the next call. Going up reuses the layer below."""
+        if not len(self.images):
+            return torch.empty(0, self.net.widths[layer])
+        if layer == 0:
+            return flat(self.net.standardise(self.images))
         if not 0 < self.layer <= layer:
             self.layer, self.maps = 0, self.images
-            width = max(size for n, size in FEATURES.items() if n >= layer)
-            self.buffer = torch.empty(len(self.images), width, device=self.images.device)
-        rows = self.buffer[:, : FEATURES[layer]]
+            width = max(size for n, size in self.net.widths.items() if n >= layer)
+            self.buffer = self.allocate(len(self.images), width)
+        rows = self.buffer[:, : self.net.widths[layer]]
         if layer > self.layer:
             for x, out in zip(chunks(self.maps), chunks(rows)):
                 x = x if self.layer else self.net.standardise(x)
@@ -88,7 +97,7 @@ def accuracy(model: nn.Module, examples: Examples) -> tuple[float, float]:
 def supervise(
     model: nn.Module, labelled: Examples, validation: Examples, weight_decay: float, trainer: Trainer
 ) -> list[float]:
-    """Train on cross-entropy, keep the epoch with the best validation top-1, and return each epoch's."""
+    """Train on cross-entropy, and return each epoch's validation top-1, by which `trainer` selects one."""
 
     def loss(batch: Tensor) -> Tensor:
         return F.cross_entropy(model(labelled.inputs.index_select(0, batch)), labelled.labels[batch])

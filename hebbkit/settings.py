@@ -11,12 +11,14 @@ class Settings:
 
     epochs: int = 20  # with labels
     pretrain_epochs: int = 20
+    pretrain_images: int | None = None  # at most this many of the training split
     batch_size: int = 64
     lr: float = 1e-3  # of SGD
     hebbian_lr: float = 1e-3
     halve_every: int = 2  # epochs between halvings of `lr`, from epoch 11 on
     modified_bn: tuple[int, ...] = (3, 4, 5)
-    validation: bool = True  # False keeps the last epoch instead of the best one
+    pooling: bool = True
+    validation: bool = True  # False never looks at the validation split, and keeps the last epoch
     precision: str = "float32"
 
     def lr_at(self, epoch: int) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -104,6 +105,21 @@ class Store:
 
     def check_writable(self, dataset: str) -> None:
         self.write(self.root / dataset / "checkpoints" / ".gitignore", b"*\n")
+
+    def scratch(self, dataset: str, rows: int, width: int) -> torch.Tensor:
+        """A matrix that need not fit in memory. Its file has no name, and goes when the matrix does."""
+        folder, size = self.root / dataset / "checkpoints", 4 * rows * width
+        with TemporaryFile(dir=folder) as file:
+            try:
+                for start in range(0, size, 1 << 24):  # a full disk would kill the process if found later
+                    file.write(bytes(min(1 << 24, size - start)))
+                file.flush()
+            except OSError as error:
+                raise StorageError(
+                    f"Cannot keep {size / 1e9:.1f} GB of features in {folder} ({error.strerror}). Free some "
+                    "space or set runs_dir to a larger disk, then run again: finished work is kept."
+                ) from error
+            return torch.from_numpy(np.memmap(file, np.float32, "r+", shape=(rows, width)))
 
     def save_result(self, key: Key, record: Record) -> None:
         fields = {"format": FORMAT, **key._asdict(), **record}

@@ -76,8 +76,11 @@ class Sweep:
                 )
             chosen = Settings(**(DEMO if name == "digits" else {}) | given)
             self.experiments[name] = Experiment(data, chosen, prints, self.store, here)
-        grid = product(self.seeds, self.methods.values(), self.regimes, self.layers)
-        self.cells = [Cell(method, share, layer, seed) for seed, method, share, layer in grid]
+        self.cells = [
+            Cell(method, share, layer, seed)
+            for seed, method, share in product(self.seeds, self.methods.values(), self.regimes)
+            for layer in (self.layers if method.backbone.depth else [0])
+        ]
         self._measured: set[tuple[str, Cell]] = set()
         self._retrain = self.recompute
 
@@ -121,7 +124,7 @@ class Sweep:
         jobs = [] if self.scheduler else list(self._jobs())
         with self._bar(jobs) as progress:
             for experiment, cells in jobs:
-                if not cells[0].method.backbone.labelled and experiment.backbone_work(cells[0]):
+                if not cells[0].method.backbone.labelled and not experiment.trained(cells[0]):
                     experiment.backbone(cells[0], progress)
 
     def measure(self) -> "pd.DataFrame":

@@ -53,7 +53,9 @@ class Trainer:
         """Call `step` on shuffled batches of indices below `size`, and return each epoch's score.
 
         The model ends in eval mode, at its first best-scoring epoch, or without a score at its last.
+        Without validation, `score` is never called.
         """
+        score = score if self.settings.validation else None
         state = self.resume or {"epoch": 0, "scores": [], "best": None}
         scores, best = state["scores"], state["best"]
         if self.resume:
@@ -74,7 +76,7 @@ class Trainer:
                     model.eval()
                     with torch.no_grad(), self.autocast():
                         scores.append(score())
-            if score and self.settings.validation and scores[-1] > max(scores[:-1], default=-torch.inf):
+            if score and scores[-1] > max(scores[:-1], default=-torch.inf):
                 best = {name: value.clone() for name, value in model.state_dict().items()}
             if epoch < epochs:
                 state = {"epoch": epoch, "scores": scores, "best": best, "model": model.state_dict()}
@@ -90,7 +92,7 @@ class Trainer:
         loss: Callable[[Tensor], Tensor],
         size: int,
         epochs: int,
-        score: Callable[[], float],
+        score: Callable[[], float] | None,
         weight_decay: float,
     ) -> list[float]:
         """`run`, with Nesterov steps down `loss(indices)`."""

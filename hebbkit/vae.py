@@ -1,11 +1,13 @@
 """The variational auto-encoder baseline (Kingma and Welling, 2014)."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hebbkit.layers import BatchNorm, Linear
-from hebbkit.network import CONVOLUTIONS, FEATURES, Network
+from hebbkit.network import CONVOLUTIONS, Network
 
 
 def _deconvolve_to_few_channels(layer: nn.Module, x: Tensor) -> Tensor:
@@ -22,10 +24,11 @@ class VAE(nn.Module):
     def __init__(self, encoder: Network, latents: int = 256, kl_weight: float = 0.5) -> None:
         super().__init__()
         self.encoder, self.kl_weight = encoder, kl_weight
-        self.mean, self.log_variance = Linear(FEATURES[5], latents), Linear(FEATURES[5], latents)
+        maps, top = encoder.widths[4], encoder.widths[5]
+        self.mean, self.log_variance = Linear(top, latents), Linear(top, latents)
         self.expand = nn.Sequential(
-            *(Linear(latents, FEATURES[5]), nn.ReLU(), BatchNorm(FEATURES[5])),
-            *(Linear(FEATURES[5], FEATURES[4]), nn.ReLU(), BatchNorm(FEATURES[4])),
+            *(Linear(latents, top), nn.ReLU(), BatchNorm(top)),
+            *(Linear(top, maps), nn.ReLU(), BatchNorm(maps)),
         )
         mirrored = CONVOLUTIONS[::-1]
         self.deconvolutions = nn.ModuleList(nn.ConvTranspose2d(out, into, k) for into, out, k in mirrored)
@@ -45,10 +48,10 @@ class VAE(nn.Module):
         return self.mean(x), self.log_variance(x), indices
 
     def decode(self, z: Tensor, indices: list[Tensor]) -> Tensor:
-        x = self.expand(z).view(len(z), -1, 3, 3).contiguous(memory_format=torch.channels_last)
-        for deconvolution, norm, index in zip(
-            self.deconvolutions, self.norms, (indices[1], None, indices[0])
-        ):
+        side = math.isqrt(self.encoder.widths[4] // CONVOLUTIONS[-1][1])
+        x = self.expand(z).view(len(z), -1, side, side).contiguous(memory_format=torch.channels_last)
+        unpool = (indices[1], None, indices[0]) if indices else (None,) * 3
+        for deconvolution, norm, index in zip(self.deconvolutions, self.norms, unpool):
             x = deconvolution(x).relu_()
             x = norm(x if index is None else F.max_unpool2d(x, index, (2, 2)))
         return self.norms[-1](_deconvolve_to_few_channels(self.deconvolutions[-1], x))

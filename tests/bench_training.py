@@ -13,7 +13,7 @@ from torch import nn
 
 from hebbkit import HebbianConv2d, HebbianLinear, Network, Sweep, load_network, machine, pretraining
 from hebbkit.datasets import Examples
-from hebbkit.network import FEATURES
+from hebbkit.network import widths
 from hebbkit.readout import Classifier, flat, head, supervise
 from hebbkit.settings import Settings
 from hebbkit.streams import seeded
@@ -125,7 +125,7 @@ def epochs(options):
 
     def supervised(net, train, validation, trainer=trainer):
         model, stock = Classifier(net, 10).to(device), PlainNet(net)
-        stock = nn.Sequential(stock, nn.Flatten(), nn.Dropout(), nn.Linear(FEATURES[len(net.stages)], 10)).to(
+        stock = nn.Sequential(stock, nn.Flatten(), nn.Dropout(), nn.Linear(widths()[len(net.stages)], 10)).to(
             device
         )
         data = standardised(net, train), standardised(net, validation)
@@ -168,7 +168,7 @@ def probes(options):
     def plain_probe(regime, layer):
         frozen, stream = PlainNet(net.cut(layer)).requires_grad_(False).eval(), ("read-out", 0, regime, layer)
         with seeded(*stream):
-            model = head(FEATURES[layer], 10).to(options.device)  # with the same dropout masks as ours
+            model = head(widths()[layer], 10).to(options.device)  # with the same dropout masks as ours
 
         def logits(x):
             return model(flat(frozen(x)))

@@ -53,7 +53,7 @@ def test_broken_and_stateful_rules_are_refused():
 
 def test_only_the_true_data_with_the_defaults_is_the_paper(data_dir):
     data, settings = load_dataset("cifar10", data_dir), Settings(epochs=2, modified_bn=(4, 5))
-    assert protocol(data, Settings(), ["epochs"]) == f"data={data.digest}"
+    assert protocol(Settings(), ["epochs"], data) == f"data={data.digest}"
     vars(data)["digest"] = data.spec.digest
-    assert protocol(data, settings, ["lr"]) == "paper"
-    assert protocol(data, settings, ["modified_bn", "epochs"], "abc") == "epochs=2 modified_bn=4,5 rule=abc"
+    assert protocol(settings, ["lr"], data) == "paper"
+    assert protocol(settings, ["modified_bn", "epochs"], data, "abc") == "epochs=2 modified_bn=4,5 rule=abc"
