@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: study lab test test-browser bench lessons
+.PHONY: study tables lab test test-browser bench lessons
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -12,6 +12,11 @@ export PATH := $(BIN):$(PATH)
 # The sweep, written to notebooks/out.ipynb. For example: make study ARGS="-p dataset cifar10 -p seeds 0"
 study: .venv/installed
 	cd notebooks && "$(BIN)/papermill" sweep.ipynb out.ipynb -p regime 0.03 $(ARGS)
+
+# Runs whatever the study lacks, then draws its tables. Stop it at any time: it resumes.
+# For example: make tables ARGS="-p dataset cifar10 -p seeds 0"
+tables: .venv/installed
+	cd notebooks && "$(BIN)/papermill" tables.ipynb out-tables.ipynb -p run_missing True $(ARGS)
 
 lab: .venv/installed
 	"$(BIN)/jupyter" lab

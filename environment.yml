@@ -17,6 +17,7 @@ dependencies:
   - scikit-learn>=1.5
   - scipy>=1.13
   - seaborn>=0.13
+  - tabulate>=0.9
   - torchvision>=0.23
   - tqdm>=4.66
   # For clusters and the tests

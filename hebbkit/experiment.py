@@ -65,14 +65,20 @@ class Experiment:
         if self.trained(cell):
             return 0
         if backbone.labelled:
-            return self.settings.epochs * size * (backbone.passes * cell.regime + 0.25)
+            return (
+                self.settings.epochs
+                * size
+                * (backbone.passes * cell.regime + 0.25 * self.settings.validation)
+            )
         size = min(size, self.settings.pretrain_images or size)
         return size * backbone.passes * (self.settings.pretrain_epochs if backbone.passes > 1 else 1)
 
     def cell_work(self, cell: Cell) -> float:
         size, epochs = self.data.train_size, self.settings.epochs
         if cell.method.fine_tune:
-            return epochs * size * (3 * cell.regime + 0.25) * DEPTH_SHARE[cell.layer]
+            return (
+                epochs * size * (3 * cell.regime + 0.25 * self.settings.validation) * DEPTH_SHARE[cell.layer]
+            )
         return size * (0.1 + epochs * (cell.regime + 0.04) * widths()[cell.layer] / 200_000)
 
     def work(self, cells: list[Cell]) -> float:

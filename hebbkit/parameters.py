@@ -88,6 +88,10 @@ def layers(name: str, value: object) -> list[int]:
     return list(LAYERS) if value == "all" else wholes(name, value, LAYERS[0], LAYERS[-1])
 
 
+def seeds(value: object) -> list[int]:
+    return wholes("seeds", value, 0, 2**32)
+
+
 def flag(name: str, value: object) -> bool:
     text = str(value).strip().lower()
     if text not in ("true", "yes", "1", "false", "no", "0"):
@@ -147,6 +151,12 @@ def rule(value: str | Rule) -> tuple[str, Rule]:
             f"function in {path}:", name, (key for key, item in namespace.items() if callable(item))
         )
     return re.sub(r"[^\w-]+", "-", path.stem).strip("_") + f":{name}", namespace[name]
+
+
+def check_names(given: Iterable[str], known: list[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise unknown("parameter", name, known)
 
 
 def injected(namespace: Mapping[str, Any]) -> list[str]:

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hebbkit.datasets import DATASETS
-from hebbkit.tables import in_order, published, seed_counts, summarise
+from hebbkit.tables import in_order, layer_name, published, seed_counts, summarise
 
 STYLES = {
     "bp": ("#0072B2", "s"),
@@ -22,6 +22,8 @@ STYLES = {
     "hpca": ("#D55E00", "o"),
     "hpca_ft": ("#E69F00", "D"),
     "random": ("#666666", "x"),
+    "bp_tuned": ("#000000", "*"),
+    "pixels": ("#AAAAAA", "_"),
 }
 OWN_RULE = ("#CC79A7", "P")
 
@@ -43,6 +45,25 @@ def _axes(ax: Axes | None) -> Axes:
     return ax or plt.subplots(figsize=(7.5, 4), layout="constrained")[1]
 
 
+def seed_note(summary: pd.DataFrame) -> str:
+    seeds = seed_counts(summary)
+    return f"{seeds} seed{'s' * (seeds != '1')}" if seeds else "not run"
+
+
+def accuracy_label(dataset: str) -> str:
+    return f"test top-{DATASETS[dataset].metric[-1]} accuracy (%)"
+
+
+def series(ax: Axes, summary: pd.DataFrame, x: str, method: str, **style: Any) -> None:
+    """One method's means and intervals. The pixel probe is a level line across the layers."""
+    at, mean, margin = (summary[name].to_numpy(float) for name in (x, "accuracy", "ci95"))
+    if x == "layer" and list(at) == [0]:
+        ax.axhline(mean[0], color=colour(method), **style)
+    else:
+        ax.plot(at, mean, **_style(method), **style)
+        ax.vlines(at, mean - margin, mean + margin, colour(method))
+
+
 def _accuracy(ax: Axes, results: pd.DataFrame, x: str, where: dict[str, Any], methods: list[str]) -> None:
     summary, paper, handles = summarise(results), published().merge(pd.DataFrame([where])), []
     if len(summary.merge(pd.DataFrame([where]))) < len(summary) or summary.duplicated(["method", x]).any():
@@ -50,15 +71,12 @@ def _accuracy(ax: Axes, results: pd.DataFrame, x: str, where: dict[str, Any], me
     for method in methods:
         ours, theirs = summary[summary.method == method], paper[paper.method == method]
         ax.plot(theirs[x], theirs.accuracy, ":", color=colour(method))
-        if len(ours):
-            ax.errorbar(ours[x].to_numpy(), ours.accuracy.to_numpy(), ours.ci95.to_numpy(), **_style(method))
-        seeds = seed_counts(ours)
-        note = f"{seeds} seed{'s' * (seeds != '1')}" if seeds else "not run"
-        handles.append(Line2D([], [], label=f"{method}, {note}", **_style(method)))
+        series(ax, ours, x, method)
+        handles.append(Line2D([], [], label=f"{method}, {seed_note(ours)}", **_style(method)))
     if paper.method.isin(methods).any():
         handles.append(Line2D([], [], color="black", linestyle=":", label="published"))
     ax.legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5))
-    ax.set_ylabel(f"test top-{DATASETS[where['dataset']].metric[-1]} accuracy (%)")
+    ax.set_ylabel(accuracy_label(where["dataset"]))
 
 
 def by_layer(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -92,15 +110,16 @@ def learning_curves(results: pd.DataFrame) -> Figure:
     figure, (axes,) = plt.subplots(
         1, len(layers), figsize=size, sharey=True, squeeze=False, layout="constrained"
     )
-    for ax, (layer, rows) in zip(axes, layers):
+    for ax, (_, rows) in zip(axes, layers):
         for method in in_order(rows.method):
             curve = np.mean(rows[rows.method == method].curve.tolist(), axis=0)
             style = _style(method) | {"markersize": 3}
             ax.plot(range(1, len(curve) + 1), curve, label=method, **style)
-        ax.set(title=f"layer {layer}", xlabel="epoch")
+        ax.set(title=layer_name(rows.layer.iloc[0]), xlabel="epoch")
         ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     axes[0].set_ylabel("validation top-1 (%)")
-    axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    lines = {line.get_label(): line for ax in axes for line in ax.lines}
+    axes[-1].legend(handles=lines.values(), loc="center left", bbox_to_anchor=(1, 0.5))
     return figure
 
 

@@ -1,4 +1,4 @@
-"""The sweep notebook's prose, which depends on its parameters."""
+"""The notebooks' prose, which depends on their parameters and results."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,14 @@ from hebbkit.sweep import Sweep
 
 def say(text: str) -> None:
     display(Markdown(text))
+
+
+def show(table: pd.DataFrame) -> None:
+    """Display every row, and keep each entry on one line."""
+    if table.empty:
+        return say("None.")
+    with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
+        display(table.replace(" ", "\N{NO-BREAK SPACE}", regex=True))
 
 
 def introduce(sweep: Sweep) -> None:

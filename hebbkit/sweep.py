@@ -12,7 +12,7 @@ import numpy as np
 
 from hebbkit import identity, machine, parameters
 from hebbkit.datasets import DATA_DIR, DATASETS, load_dataset
-from hebbkit.errors import InputError, unknown
+from hebbkit.errors import InputError
 from hebbkit.experiment import Cell, Experiment
 from hebbkit.methods import METHODS, with_rule
 from hebbkit.progress import Progress
@@ -53,7 +53,7 @@ class Sweep:
         self.methods = {name: METHODS[name] for name in parameters.names("method", methods, METHODS)}
         datasets, given = parameters.names("dataset", dataset, DATASETS), parameters.settings(settings)
         default_seeds = 0 if datasets == ["digits"] else "0-4"
-        self.seeds = parameters.wholes("seeds", default_seeds if seeds is None else seeds, 0, 2**32)
+        self.seeds = parameters.seeds(default_seeds if seeds is None else seeds)
         self.recompute = parameters.flag("recompute", recompute)
         self.scheduler, self.progress, self.device = scheduler, progress, str(device).strip().lower()
         here = machine.find_device("cpu" if scheduler else self.device)
@@ -87,9 +87,7 @@ class Sweep:
     @classmethod
     def _check_names(cls, names: Any) -> list[str]:
         known = [*inspect.signature(cls).parameters][:-1] + parameters.SETTINGS  # in place of **settings
-        for name in names:
-            if name not in known:
-                raise unknown("parameter", name, known)
+        parameters.check_names(names, known)
         return known
 
     @classmethod

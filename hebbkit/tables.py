@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from hebbkit.datasets import DATASETS
 from hebbkit.methods import METHODS
+from hebbkit.network import LAYERS
 
 CELL = ["dataset", "method", "regime", "layer"]
 
@@ -16,12 +17,31 @@ def published() -> pd.DataFrame:
     return pd.read_csv(Path(__file__).with_name("published.csv"))
 
 
-def summarise(results: pd.DataFrame) -> pd.DataFrame:
-    """Mean `accuracy` in each data set's own metric, and Student's 95% half-width (NaN from one seed)."""
+def scored(results: pd.DataFrame) -> pd.DataFrame:
+    """The results with an `accuracy` column, in each data set's own metric."""
     top1 = results.dataset.isin([name for name, spec in DATASETS.items() if spec.metric == "top1"])
-    groups = results.assign(accuracy=results.top1.where(top1, results.top5)).groupby([*CELL, "protocol"])
-    summary = groups.accuracy.agg(accuracy="mean", error="sem", seeds="count").reset_index()
-    return summary.assign(ci95=summary.pop("error") * stdtrit(summary.seeds - 1, 0.975))
+    return results.assign(accuracy=results.top1.where(top1, results.top5).astype(float))
+
+
+def half_width(values: pd.Series) -> float:
+    """Of Student's 95% interval for the mean. One value has none, which is NaN."""
+    return float(values.sem() * stdtrit(values.count() - 1, 0.975))
+
+
+def summarise(results: pd.DataFrame) -> pd.DataFrame:
+    """Each cell's mean `accuracy`, `ci95` and number of `seeds`, for each protocol."""
+    groups = scored(results).groupby([*CELL, "protocol"]).accuracy
+    return groups.agg(accuracy="mean", ci95=half_width, seeds="count").reset_index()
+
+
+def entry(mean: float, margin: float) -> str:
+    return "not run" if pd.isna(mean) else f"{mean:z.1f}" + ("" if pd.isna(margin) else f" ± {margin:.1f}")
+
+
+def entries(by_seed: pd.DataFrame) -> dict[str, str]:
+    """The mean and interval of each column, which is a layer's number or a name."""
+    names = {layer: layer_name(layer) for layer in LAYERS}
+    return {str(name): entry(x.mean(), half_width(x)) for name, x in by_seed.rename(columns=names).items()}
 
 
 def in_order(methods: pd.Series) -> list[str]:
@@ -35,11 +55,15 @@ def seed_counts(summary: pd.DataFrame) -> str:
     return "-".join(map(str, counts[:1] + counts[1:][-1:]))
 
 
-def _entries(rows: pd.DataFrame) -> dict[str, str]:
-    return {
-        f"layer {row.layer}": f"{row.accuracy:.1f}" + ("" if pd.isna(row.ci95) else f" ± {row.ci95:.1f}")
-        for row in rows.itertuples()
-    }
+def layer_name(layer: int) -> str:
+    return f"layer {layer}" if layer else "pixels"
+
+
+def _row(rows: pd.DataFrame) -> dict[str, str]:
+    """The pixel probe has no layers, and a network has no layer 0: those are blank, not missing."""
+    blank = LAYERS if (rows.layer == 0).all() else [0]
+    cells = dict(zip(map(layer_name, rows.layer), map(entry, rows.accuracy, rows.ci95)))
+    return dict.fromkeys(map(layer_name, blank), "") | cells
 
 
 def _source(rows: pd.DataFrame) -> str:
@@ -64,12 +88,43 @@ def accuracy_table(results: pd.DataFrame) -> pd.DataFrame:
                 "protocol": protocol,
                 "seeds": seed_counts(summary),
             }
-            table.append(about | _entries(summary))
+            table.append(about | _row(summary))
         if len(rows := paper[(paper.method == method) & paper.layer.isin(results.layer)]):
             about = {"method": method, "source": "published", "protocol": "paper", "seeds": "5"}
-            table.append(about | _entries(rows))
-    columns = [*(f"layer {layer}" for layer in sorted(set(results.layer))), "seeds", "protocol"]
+            table.append(about | _row(rows))
+    columns = [*map(layer_name, sorted(set(results.layer))), "seeds", "protocol"]
     return pd.DataFrame(table).set_index(["method", "source"])[columns].fillna("not run")
+
+
+def against_published(results: pd.DataFrame, *datasets: str) -> pd.DataFrame:
+    """Every published cell of these data sets, beside ours under the paper's protocol, or NaN if not run."""
+    theirs = published().rename(columns={"accuracy": "published", "ci95": "published_ci95"})
+    ours = summarise(results[results.protocol == "paper"]).drop(columns="protocol")
+    ours = ours.rename(columns={"accuracy": "measured", "ci95": "measured_ci95"})
+    cells = theirs[theirs.dataset.isin(datasets)].merge(ours.astype(theirs[CELL].dtypes), "left", CELL)
+    return cells.assign(seeds=cells.seeds.fillna(0).astype(int), difference=cells.measured - cells.published)
+
+
+def paper_table(cells: pd.DataFrame) -> pd.DataFrame:
+    """One data set's cells from `against_published`, laid out as in the paper."""
+    table = {}
+    for (regime, method), rows in cells.groupby(["regime", "method"], sort=False):
+        ours, theirs = (
+            {
+                (side, f"L{layer}"): entry(mean, margin)
+                for layer, mean, margin in zip(rows.layer, rows[side], rows[f"{side}_ci95"])
+            }
+            for side in ("measured", "published")
+        )
+        table[f"{regime:.0%}", method] = ours | {("measured", "seeds"): seed_counts(rows)} | theirs
+    return pd.DataFrame(table).T.rename_axis(["labels", "method"])
+
+
+def gaps(cells: pd.DataFrame, points: float = 2) -> pd.DataFrame:
+    """Measured less published, for the rows in which some layer is further off than `points`."""
+    grid = cells.pivot(index=["dataset", "method", "regime"], columns="layer", values="difference")
+    seeds = cells.groupby(["dataset", "method", "regime"]).seeds.max()
+    return grid.rename(columns=layer_name).round(1).assign(seeds=seeds)[(grid.abs() > points).any(axis=1)]
 
 
 def time_table(results: pd.DataFrame) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def train(
     decay_per_repeat: float = 0.015,
 ) -> list[float]:
     """An epoch shows each image `repeats` times. The rate ends near zero, so the last epoch is kept."""
-    size, settings = len(labelled.labels), _Cosine(**vars(trainer.settings) | {"lr": lr})
+    size, settings = len(labelled.labels), replace(_Cosine(**vars(trainer.settings)), lr=lr)
     trainer = replace(trainer, settings=settings)
 
     def loss(batch: Tensor) -> Tensor:

@@ -47,3 +47,13 @@ def cifar_archive(folder, train=40, test=12):
     files = {f"data_batch_{n + 1}": batch(images[n::5], labels[n::5]) for n in range(5)}
     files |= {"test_batch": batch(*make_images(test, 1)), "batches.meta": {"label_names": CLASSES}}
     return write_tar(folder / "cifar-10-python.tar.gz", "cifar-10-batches-py", files)
+
+
+def made_up(method, regime, by_seed, protocol="paper", dataset="cifar10"):
+    """Results with a list of five accuracies, or one for all layers, for each seed."""
+    common = {"dataset": dataset, "method": method, "regime": regime, "protocol": protocol, "top5": 99.0}
+    return [
+        common | {"seed": seed, "layer": layer, "top1": float(top1)}
+        for seed, layers in enumerate(by_seed)
+        for layer, top1 in enumerate(np.broadcast_to(layers, 5), 1)
+    ]

@@ -1,20 +1,23 @@
 """What training may see (corrupted labels must change nothing else), and that methods stay the same."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
-from hebbkit import experiment, load_network
+from hebbkit import Network, experiment, load_network
 from hebbkit.datasets import Dataset
+from hebbkit.methods import HPCA, METHODS, Method
+from hebbkit.store import Store
 
 REAL_SPLIT = Dataset.split
 
 
 @pytest.fixture
 def run(sweep, tmp_path, monkeypatch):
-    def run(name, corrupt, method):
+    def run(name, corrupt, method, **changes):
         def split(self, seed):
             parts = REAL_SPLIT(self, seed)
             parts = parts._replace(test=parts.test.take(torch.arange(12)))  # a copy, as the others are
@@ -23,8 +26,9 @@ def run(sweep, tmp_path, monkeypatch):
             return parts
 
         monkeypatch.setattr(Dataset, "split", split)
-        row = sweep(runs_dir=tmp_path / name, methods=method, epochs=3, pretrain_epochs=2).measure().iloc[0]
-        net = load_network(tmp_path / name, method=method, regime=0.5 if method == "bp" else None)
+        schedule = {"epochs": 3, "pretrain_epochs": 2} | changes
+        row = sweep(runs_dir=tmp_path / name, methods=method, **schedule).measure().iloc[0]
+        net = load_network(tmp_path / name, method=method, regime=0.5 if method.startswith("bp") else None)
         return row, torch.cat([value.flatten() for value in net.state_dict().values()])
 
     return run
@@ -40,7 +44,7 @@ def test_pretraining_sees_no_label(run, method):
     assert row.curve != other.curve
 
 
-@pytest.mark.parametrize("method", ["hpca", "hpca_ft", "bp"])
+@pytest.mark.parametrize("method", ["hpca", "hpca_ft", "bp", "bp_tuned", "pixels"])
 def test_training_and_epoch_selection_see_no_hidden_or_test_label(run, method):
     row, weights = run("clean", lambda parts: [], method)
     hidden, hidden_weights = run("hidden", lambda parts: [parts.train.labels[16:]], method)
@@ -48,6 +52,35 @@ def test_training_and_epoch_selection_see_no_hidden_or_test_label(run, method):
     assert torch.equal(weights, hidden_weights) and torch.equal(weights, test_weights)
     assert (row.curve, row.epoch) == (hidden.curve, hidden.epoch) == (test.curve, test.epoch)
     assert row.top1 == hidden.top1 != test.top1
+
+
+@pytest.mark.parametrize("method", ["bp", "vae"])
+def test_without_validation_its_images_are_never_seen(run, monkeypatch, method):
+    sizes, standardise = set(), Network.standardise
+    monkeypatch.setattr(Network, "standardise", lambda net, x: sizes.add(len(x)) or standardise(net, x))
+    row, _ = run("without", lambda parts: [], method, validation=False)
+    assert (row.curve, row.epoch) == ([], 3) and 8 not in sizes  # 8 images validate
+    run("with", lambda parts: [], method)
+    assert 8 in sizes
+
+
+def test_pretraining_can_be_limited_to_the_first_images(sweep, monkeypatch):
+    seen = []
+    monkeypatch.setattr(Network, "learn", lambda net, x, lr: seen.append(len(x)))
+    assert "pretrain_images=20" in sweep(pretrain_images=20).measure().protocol.item()
+    assert seen == [16, 4, 16, 4]
+
+
+def test_the_pooling_ablation_is_its_own_experiment(sweep, small, monkeypatch):
+    """With four layers, as the fifth has 2 GB of weights. Its features go through a file."""
+    monkeypatch.setitem(METHODS, "hpca", Method("hpca", replace(HPCA, depth=4)))
+    pooled, on_disk = (sweep(pooling=choice, layers="2,3", epochs=1).measure() for choice in (True, "false"))
+    assert on_disk.protocol[0] == pooled.protocol[0].replace(" pretrain", " pooling=False pretrain")
+    net = load_network(small["runs_dir"], protocol=on_disk.protocol[0])
+    assert net(torch.zeros(1, 3, 32, 32)).shape == (1, 256, 22, 22)
+    monkeypatch.setattr(Store, "scratch", lambda store, dataset, *shape: torch.empty(shape))
+    in_memory = sweep(pooling=False, layers="2,3", epochs=1, recompute=True).measure()
+    assert in_memory[["top1", "curve"]].equals(on_disk[["top1", "curve"]])
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 from reference import PlainNet
@@ -25,6 +27,25 @@ def test_the_architecture_is_the_papers():
         assert stage.layer.bias is None
         assert 0.99 < stage.layer.weight.abs().max() * stage.layer.weight[0].numel() ** 0.5 <= 1.0001
     assert all(stage.layer.bias is not None and not stage.norm.modified for stage in Network(None).stages)
+
+
+def test_without_pooling_no_map_is_halved():
+    with torch.device("meta"):
+        net, x = Network(pooling=False), torch.empty(2, 3, 32, 32)
+    shapes = [(96, 28, 28), (128, 26, 26), (192, 24, 24), (256, 22, 22), (4096,)]
+    assert [net(x, layer).shape[1:] for layer in range(1, 6)] == shapes
+    assert [net.widths[layer] for layer in range(1, 6)] == list(map(math.prod, shapes))
+    assert net.stages[4].layer.weight.numel() == 507_510_784
+
+
+@pytest.mark.parametrize(("pooling", "top_rate"), [(True, 1e-3), (False, 1e-3 * 9 / 484)])
+def test_layer_5_learns_more_slowly_by_as_much_as_it_has_more_inputs(pooling, top_rate):
+    with torch.device("meta"):
+        net, rates = Network(pooling=pooling), []
+        for stage in net.stages:
+            stage.layer.learn = lambda x, lr, y: rates.append(lr)
+        net.learn(torch.empty(2, 3, 32, 32))
+    assert rates == pytest.approx([1e-3] * 4 + [top_rate])
 
 
 def test_a_cut_is_an_independent_copy():

@@ -1,3 +1,5 @@
+import errno
+import io
 import json
 import shutil
 
@@ -56,3 +58,17 @@ def test_a_method_name_stays_text(tmp_path):
 def test_an_unusable_runs_dir_is_refused_at_once(sweep, path):
     with pytest.raises(StorageError, match="set runs_dir"):
         sweep(runs_dir=path)
+
+
+def test_scratch_space_holds_values_leaves_no_file_and_names_a_full_disk(path, tmp_path, monkeypatch):
+    before = sorted(tmp_path.rglob("*"))
+    assert Store(tmp_path).scratch("cifar10", 5, 10**6).add_(2).sum() == 10**7
+    assert sorted(tmp_path.rglob("*")) == before
+
+    class Full(io.BytesIO):
+        def write(self, content):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("hebbkit.store.TemporaryFile", lambda dir: Full())
+    with pytest.raises(StorageError, match=r"4\.0 GB of features .*No space left"):
+        Store(tmp_path).scratch("cifar10", 1000, 10**6)

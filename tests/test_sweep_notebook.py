@@ -1,28 +1,13 @@
 """The papermill command, as users type it."""
 
-import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
-import nbformat
 import pytest
+from notebook_runs import outputs, run_papermill
 
 from hebbkit import load_results
 
-NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
-
-
-def papermill(out, **parameters):
-    command = [sys.executable, "-m", "papermill", "sweep.ipynb", out]
-    command += [word for name, value in parameters.items() for word in ("-p", name, str(value))]
-    return subprocess.run(command, cwd=NOTEBOOKS, capture_output=True, text=True)
-
-
-def outputs(path, kind):
-    cells = nbformat.read(path, 4).cells
-    return [
-        out.data[kind] for cell in cells for out in cell.get("outputs", []) if kind in out.get("data", {})
-    ]
+papermill = partial(run_papermill, "sweep.ipynb")
 
 
 def test_the_demo_reads_as_a_report_and_a_rerun_adds_nothing(tmp_path):
@@ -42,6 +27,14 @@ def test_the_demo_reads_as_a_report_and_a_rerun_adds_nothing(tmp_path):
     assert papermill(out, **parameters).returncode == 0
     assert load_results(tmp_path / "runs").equals(results)
     assert "reused" in (table := outputs(out, "text/html")[0]) and "measured now" not in table
+
+
+def test_the_baselines_report_without_validation(small, tmp_path):
+    parameters = small | {"methods": "pixels,bp_tuned", "validation": False}
+    run = papermill(tmp_path / "out.ipynb", **parameters)
+    assert run.returncode == 0, run.stderr
+    assert "<th>pixels</th>" in outputs(tmp_path / "out.ipynb", "text/html")[0]
+    assert load_results(small["runs_dir"]).layer.tolist() == [2, 0]
 
 
 @pytest.mark.parametrize(

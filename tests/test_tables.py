@@ -37,3 +37,20 @@ def test_reuse_and_gaps_are_marked():
 
 def test_all_480_published_cells_ship():
     assert len(tables.published().drop_duplicates(tables.CELL)) == 480
+
+
+def test_the_pixel_probe_has_a_column_of_its_own():
+    rows = results([30.0, 40.0], method=["pixels", "random"], layer=[0, 3])
+    assert tables.accuracy_table(rows).iloc[:, :2].to_numpy().tolist() == [["", "40.0"], ["30.0", ""]]
+    assert [list(line.get_ydata()) for line in plots.by_layer(rows).lines][-1] == [30, 30]
+
+
+def test_only_the_papers_protocol_stands_beside_the_published_values():
+    rows = results([40.0, 42.0, 10.0], protocol=["paper", "paper", "epochs=2"])
+    cells = tables.against_published(rows, "cifar10")
+    assert len(cells) == 160 and cells.difference.dropna().tolist() == pytest.approx([41 - 48.92])
+    row = tables.paper_table(cells).loc["3%", "hpca"]
+    assert row["measured"].tolist() == ["not run", "not run", "41.0 ± 12.7", "not run", "not run", "0-2"]
+    assert row["published", "L3"] == "48.9 ± 0.2"
+    assert tables.gaps(cells).index.tolist() == [("cifar10", "hpca", 0.03)]
+    assert tables.gaps(cells, points=8).empty

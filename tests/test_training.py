@@ -28,6 +28,7 @@ def test_which_epoch_is_kept(validation, kept):
     trainer = Trainer(Settings(validation=validation), ("test",))
     trainer.run(model, lambda batch: model.bias.data.add_(1), 1, 4, lambda: next(scores))
     assert model.bias.item() == kept and not model.training
+    assert len(list(scores)) == (0 if validation else 4)
 
 
 @pytest.mark.parametrize("value", [torch.nan, -torch.inf, 1e9])

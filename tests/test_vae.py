@@ -17,3 +17,10 @@ def test_the_loss_and_its_gradients_follow_the_protocol():
         loss = model.loss(x)
         results.append((loss, *torch.autograd.grad(loss, weights)))
     torch.testing.assert_close(*results, atol=1e-8, rtol=1e-8)
+
+
+def test_the_decoder_mirrors_a_network_without_pooling():
+    with torch.device("meta"):
+        vae = VAE(Network(None, pooling=False))
+        mean, _, indices = vae.encode(torch.empty(2, 3, 32, 32))
+        assert vae.decode(mean, indices).shape == (2, 3, 32, 32)

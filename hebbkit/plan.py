@@ -1,0 +1,108 @@
+"""The whole study: which experiments it consists of, and running those that `runs/` lacks."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from hebbkit import identity, tables
+from hebbkit.datasets import DATASETS
+from hebbkit.errors import InputError
+from hebbkit.methods import METHODS
+from hebbkit.network import LAYERS
+from hebbkit.settings import REGIMES, Settings
+from hebbkit.sweep import Sweep
+
+PAPER_DATA = ("cifar10", "cifar100", "tiny-imagenet")  # of Tables 1-3 and Figs. 7-9
+PAPER_METHODS = ("bp", "vae", "hpca", "hpca_ft")
+PAPER_SEEDS = 5
+ENDS = (0.01, 0.05)  # of the paper's few-label range
+
+STANDARD_BN: dict[str, Any] = {"modified_bn": ()}
+NO_VALIDATION: dict[str, Any] = {"validation": False}
+NO_POOLING: dict[str, Any] = {"pooling": False}
+# The pooling ablation for a CPU: 200 Hebbian steps at three times the rate, and no validation passes.
+SHORT = {"pretrain_epochs": 1, "pretrain_images": 12_800, "hebbian_lr": 3e-3} | NO_VALIDATION
+
+
+@dataclass(frozen=True)
+class Arm:
+    """A method under exactly these departures from the paper's settings."""
+
+    method: str
+    changes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def protocol(self) -> str:
+        return identity.protocol(Settings(**self.changes), METHODS[self.method].settings)
+
+    def select(self, results: pd.DataFrame) -> pd.DataFrame:
+        return results[(results.method == self.method) & (results.protocol == self.protocol)]
+
+    def scores(self, results: pd.DataFrame) -> pd.DataFrame:
+        """A row for each data set, regime and seed, and a column for each layer. Pixels fill all five."""
+        rows = tables.scored(self.select(results))
+        grid = rows.pivot(index=["dataset", "regime", "seed"], columns="layer", values="accuracy")
+        layers = [min(layer, METHODS[self.method].backbone.depth) for layer in LAYERS]
+        return grid.reindex(columns=layers).set_axis(LAYERS, axis=1).astype(float)
+
+
+def side_by_side(results: pd.DataFrame, arms: list[Arm], dataset: str, regime: float) -> pd.DataFrame:
+    """Each arm's accuracy by layer, over all its seeds."""
+    table, chosen = {}, results[(results.dataset == dataset) & (results.regime == regime)]
+    for arm in arms:
+        scores = arm.scores(chosen).dropna()
+        table[arm.method, arm.protocol] = tables.entries(scores) | {"seeds": len(scores)}
+    return pd.DataFrame(table).T.rename_axis(["method", "protocol"])
+
+
+class Block(NamedTuple):
+    """One sweep's worth of the study."""
+
+    title: str
+    dataset: str
+    regimes: tuple[float, ...]
+    methods: tuple[str, ...]
+    changes: dict[str, Any]
+
+    def stored(self, results: pd.DataFrame, seeds: list[int]) -> pd.Series:
+        """For each method, regime and seed, whether all its layers are measured."""
+        index = pd.MultiIndex.from_tuples(product([self.dataset], self.regimes, seeds))
+        scores = {name: Arm(name, self.changes).scores(results).reindex(index) for name in self.methods}
+        return pd.concat(scores).notna().all(axis=1)
+
+
+PLAN = [
+    *(Block(f"Table {n}", name, REGIMES, PAPER_METHODS, {}) for n, name in enumerate(PAPER_DATA, 1)),
+    Block("untrained", "cifar10", REGIMES, ("random",), {}),
+    *(Block("untrained", name, ENDS, ("random",), {}) for name in PAPER_DATA[1:]),
+    Block("standard BN", "cifar10", ENDS, ("hpca",), STANDARD_BN),
+    Block("balanced VAE", "cifar10", ENDS, ("vae_balanced",), {}),
+    Block("no validation set", "cifar10", ENDS, (*PAPER_METHODS, "random"), NO_VALIDATION),
+    Block("other baselines", "cifar10", (0.01, 0.03, 0.05), ("bp_tuned", "pixels"), {}),
+    Block("shortened, with pooling", "cifar10", (0.01,), ("bp", "hpca"), SHORT),
+    Block("shortened, no pooling", "cifar10", (0.01,), ("bp", "hpca"), SHORT | NO_POOLING),
+    *(Block(f"Fig. {n}", name, ENDS, ("bp", "hpca"), NO_POOLING) for n, name in enumerate(PAPER_DATA, 7)),
+]
+
+
+def coverage(results: pd.DataFrame, blocks: list[Block], seeds: list[int]) -> pd.DataFrame:
+    """How many runs, each a method at one regime with one seed, are stored."""
+    done = {(block.dataset, block.title): block.stored(results, seeds) for block in blocks}
+    counts = {name: {"stored": runs.sum(), "missing": (~runs).sum()} for name, runs in done.items()}
+    return pd.DataFrame(counts).T.sort_index(level=0, sort_remaining=False)
+
+
+def run_missing(results: pd.DataFrame, blocks: list[Block], seeds: list[int], **where: Any) -> None:
+    """Fill every block with one seed, and then with the others. A finished block needs no images."""
+    for some, block in product(filter(None, [seeds[:1], seeds[1:]]), blocks):
+        if block.stored(results, some).all():
+            continue
+        sweep = Sweep(block.regimes, block.dataset, block.methods, seeds=some, **where, **block.changes)
+        if sweep.experiments[block.dataset].data.digest != DATASETS[block.dataset].digest:
+            raise InputError(
+                f"The {block.dataset} images in data_dir are not the whole, true data set, so their results "
+                "could not enter the tables. Remove them to download it, or run them with sweep.ipynb."
+            )
+        sweep.measure()

@@ -1,0 +1,88 @@
+"""What the tables notebook reads and writes: its parameters, the stored results, and the exported files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hebbkit import parameters, plan, tables
+from hebbkit.datasets import DATASETS
+from hebbkit.errors import InputError, StorageError
+from hebbkit.store import RUNS_DIR, Key, Store, load_results
+
+_WHERE = ["runs_dir", "data_dir", "device", "scheduler"]
+
+
+class Study:
+    def __init__(self, namespace: Mapping[str, Any]) -> None:
+        """Take the parameters from the notebook's `globals()`."""
+        known = ["run_missing", "dataset", "seeds", "export_dir", *_WHERE]
+        parameters.check_names(parameters.injected(namespace), known)
+        self.run_missing = parameters.flag("run_missing", namespace["run_missing"])
+        self.datasets = parameters.names("dataset", namespace["dataset"], plan.PAPER_DATA)
+        self.seeds = parameters.seeds(namespace["seeds"])
+        self.blocks = [block for block in plan.PLAN if block.dataset in self.datasets]
+        self.export_dir = Path(str(namespace["export_dir"])).expanduser()
+        self.where = {name: namespace[name] for name in _WHERE}
+        self.runs_dir = str(self.where["runs_dir"] or RUNS_DIR)
+
+    def _stored(self) -> pd.DataFrame:
+        results = load_results(self.runs_dir)
+        for row in results[results.duplicated(list(Key._fields))].itertuples():
+            path = Store(self.runs_dir).result_path(Key(*(getattr(row, name) for name in Key._fields)))
+            raise InputError(f"A copy of {path} under another name has other numbers. Remove one of the two.")
+        return results[results.seed.isin(self.seeds)]
+
+    def results(self) -> pd.DataFrame:
+        """The stored results for the chosen seeds, after running the missing ones if asked to."""
+        if self.run_missing:
+            Store(self.runs_dir).check_writable(self.datasets[0])
+            plan.run_missing(self._stored(), self.blocks, self.seeds, **self.where)
+        return self._stored()
+
+    def export(
+        self, name: str, caption: str, table: pd.DataFrame, numbers: pd.DataFrame | None = None
+    ) -> None:
+        """Write `table` as Markdown and LaTeX, and the numbers behind it as CSV."""
+        numbers = table.reset_index() if numbers is None else numbers
+        styled = table.style.format(escape="latex").format_index(escape="latex")
+        latex = styled.to_latex(
+            caption=caption.replace("%", r"\%"),
+            label=f"tab:{name}",
+            column_format="l" * table.index.nlevels + "r" * len(table.columns),
+            hrules=True,
+            multicol_align="c",
+            multirow_align="naive",
+        )
+        small = r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"
+        latex = latex.replace("±", r"$\pm$").replace(r"\begin{tabular}", small + "\n" + r"\begin{tabular}")
+        flat = table.set_axis(table.columns.to_frame().agg(" ".join, axis=1).tolist(), axis=1).reset_index()
+        files = {
+            self.export_dir / f"{name}.csv": numbers.to_csv(index=False, lineterminator="\n"),
+            self.export_dir
+            / f"{name}.md": f"{caption}\n\n{flat.to_markdown(index=False, disable_numparse=True)}\n",
+            self.export_dir / f"{name}.tex": "% Needs \\usepackage{booktabs}\n" + latex,
+        }
+        try:
+            self.export_dir.mkdir(parents=True, exist_ok=True)
+            for path, text in files.items():
+                path.write_text(text, "utf-8")
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write {error.filename} ({error.strerror}). Set export_dir."
+            ) from error
+
+    @staticmethod
+    def title(dataset: str) -> str:
+        return f"Table {plan.PAPER_DATA.index(dataset) + 1}: {DATASETS[dataset].title}"
+
+    def export_table(self, results: pd.DataFrame, dataset: str) -> None:
+        spec = DATASETS[dataset]
+        caption = (
+            f"{spec.title} test top-{spec.metric[-1]} accuracy (%) with 95% intervals, as measured by "
+            "hebbkit and as published by Lagani et al. (2021, five seeds)."
+        )
+        name = f"table{plan.PAPER_DATA.index(dataset) + 1}"
+        cells = tables.against_published(results, dataset)
+        self.export(name, caption, tables.paper_table(cells), cells.round(4))
