@@ -40,6 +40,16 @@ class NonlinearPCA:
 hpca = NonlinearPCA(torch.relu_)  # Eq. 12 of Lagani et al.
 
 
+def ica(x: Tensor, y: Tensor, w: Tensor) -> Tensor:
+    """Hebbian ICA: `dw_i = w_i - tanh(y_i) sum_j y_j w_j` (Amari, Cichocki and Yang, 1996).
+
+    It unmixes centred sources with heavier tails than a Gaussian's, such as the edges in photographs.
+    """
+    f = y.tanh().T
+    decay = matmul(matmul(f, y), w) if len(y) > len(w) else matmul(f, matmul(y, w))  # the cheaper order
+    return len(y) * w - decay
+
+
 def sanger_in_blocks(x: Tensor, y: Tensor, w: Tensor, rate: float, size: int) -> None:
     """`w += rate * sanger(x, y, w)`, for `size` neurons at a time, so that all of Y'Y is never formed.
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from reference import eq_12
 
 from hebbkit import HebbianLinear
-from hebbkit.rules import hpca, sanger, sanger_in_blocks
+from hebbkit.rules import hpca, ica, sanger, sanger_in_blocks
 
 
 @given(st.integers(1, 6), st.integers(1, 9), st.integers(1, 20), st.integers(1, 25))
@@ -32,3 +32,22 @@ def test_the_linear_form_finds_the_principal_components_in_order():
         layer.learn(x, lr=0.02)
     components = torch.linalg.svd(x, full_matrices=False).Vh[:3]
     torch.testing.assert_close((layer.weight @ components.T).abs(), torch.eye(3), atol=1e-3, rtol=0)
+
+
+@given(st.integers(1, 6), st.integers(1, 5), st.integers(1, 6))
+def test_ica_is_its_formula_for_each_row_and_neuron(rows, inputs, neurons):
+    x, w = torch.randn(rows, inputs).double(), torch.randn(neurons, inputs).double()
+    y = x @ w.T
+    expected = torch.stack([sum(w[i] - row[i].tanh() * (row @ w) for row in y) for i in range(neurons)])
+    torch.testing.assert_close(ica(x, y, w), expected, atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize(("rule", "unmixes"), [(ica, True), (sanger, False)])
+def test_ica_unmixes_known_sources_and_pca_does_not(rule, unmixes):
+    sources = torch.distributions.Laplace(0.0, 1.0).sample((4000, 4))
+    x = sources @ (torch.eye(4) + 0.5 * torch.rand(4, 4))
+    layer = HebbianLinear(4, 4, rule=rule)
+    for _ in range(1000):
+        layer.learn(x, lr=0.02)
+    match, source = torch.cat([layer(x), sources], 1).T.corrcoef()[:4, 4:].abs().max(1)
+    assert (match.min() > 0.99 and sorted(source.tolist()) == [0, 1, 2, 3]) == unmixes
