@@ -27,6 +27,7 @@ dependencies:
   - nbval>=0.11
   - pytest>=8.4
   - ruff
+  - setuptools>=70.1
   - pip
   - pip:
       - --editable .

@@ -8,6 +8,7 @@ from hebbkit import identity
 from hebbkit.errors import InputError
 from hebbkit.methods import METHODS, SUPERVISED, with_rule
 from hebbkit.network import Network
+from hebbkit.project import SHIPPED
 from hebbkit.rules import hpca
 from hebbkit.store import RUNS_DIR, Key, Record, Store
 
@@ -61,9 +62,9 @@ def save_convolutions(method: str, regime: float | None = None) -> None:
     key = Key("cifar10", method, regime, None, 0, "paper")
     record = pack_network(load_network(method=method, regime=regime, protocol="paper").cut(4))
     model = {name: value.half() if value.ndim == 4 else value for name, value in record["model"].items()}
-    Store().save_convolutions(key, record | {"model": model})
+    Store(SHIPPED / "runs").save_convolutions(key, record | {"model": model})
 
 
 def load_convolutions(method: str = "hpca") -> Network:
     """Layers 1-4 of the CIFAR-10 network for `hpca`, `bp` or `random` that comes with the project."""
-    return unpack_network(Store().convolutions(method))
+    return unpack_network(Store(SHIPPED / "runs").convolutions(method))

@@ -6,7 +6,8 @@ import pandas as pd
 from IPython.display import Markdown, display
 
 from hebbkit.datasets import DATASETS
-from hebbkit.store import RUNS_DIR, load_results
+from hebbkit.project import SHIPPED
+from hebbkit.store import load_results
 from hebbkit.sweep import Sweep
 
 
@@ -60,7 +61,7 @@ def stored_cifar10(sweep: Sweep) -> Iterator[pd.DataFrame]:
     if list(sweep.experiments) != ["digits"]:
         return
     say("## Stored CIFAR-10 results\n\nRead from the project's `runs/`, not measured by this notebook.")
-    stored = load_results(RUNS_DIR).query("dataset == 'cifar10' and protocol == 'paper'")
+    stored = load_results(SHIPPED / "runs").query("dataset == 'cifar10' and protocol == 'paper'")
     for regime in sorted(set(sweep.regimes) - set(stored.regime)):
         say(f"Nothing is stored for {100 * regime:g}% of the labels.")
     yield from sections(stored[stored.regime.isin(sweep.regimes)], "Stored: ")

@@ -17,12 +17,13 @@ from filelock import FileLock
 
 from hebbkit.datasets import Dataset, Examples
 from hebbkit.errors import InputError, StorageError, unknown
+from hebbkit.project import find_runs
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
-RUNS_DIR = Path(__file__).parents[1] / "runs"
+RUNS_DIR = find_runs()
 COLUMNS = ["dataset", "method", "regime", "layer", "seed", "protocol", "top1", "top5"]
 
 Record = dict[str, Any]
@@ -211,6 +212,6 @@ def load_results(runs_dir: str | Path = RUNS_DIR) -> "pd.DataFrame":
     """Every stored measurement, a row each. Accuracies are in percent."""
     root = Store(runs_dir).root
     if not root.is_dir():
-        raise InputError(f"There is no folder {root}. Pass the runs_dir of a sweep.")
+        raise InputError(f"There is no folder {root}. Pass a sweep's runs_dir, or run `hebbkit init .`.")
     frame = to_frame([_read(path, COLUMNS) for path in _visible(root, "*/results/*.json")])
     return frame.drop_duplicates(COLUMNS, ignore_index=True)  # a copied file is not another measurement
