@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from hebbkit import parameters, plan, tables
+from hebbkit import export, parameters, plan, tables
 from hebbkit.datasets import DATASETS
-from hebbkit.errors import InputError, StorageError
+from hebbkit.errors import InputError
 from hebbkit.store import RUNS_DIR, Key, Store, load_results
 
 _WHERE = ["runs_dir", "data_dir", "device", "scheduler"]
@@ -41,38 +41,6 @@ class Study:
             plan.run_missing(self._stored(), self.blocks, self.seeds, **self.where)
         return self._stored()
 
-    def export(
-        self, name: str, caption: str, table: pd.DataFrame, numbers: pd.DataFrame | None = None
-    ) -> None:
-        """Write `table` as Markdown and LaTeX, and the numbers behind it as CSV."""
-        numbers = table.reset_index() if numbers is None else numbers
-        styled = table.style.format(escape="latex").format_index(escape="latex")
-        latex = styled.to_latex(
-            caption=caption.replace("%", r"\%"),
-            label=f"tab:{name}",
-            column_format="l" * table.index.nlevels + "r" * len(table.columns),
-            hrules=True,
-            multicol_align="c",
-            multirow_align="naive",
-        )
-        small = r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"
-        latex = latex.replace("±", r"$\pm$").replace(r"\begin{tabular}", small + "\n" + r"\begin{tabular}")
-        flat = table.set_axis(table.columns.to_frame().agg(" ".join, axis=1).tolist(), axis=1).reset_index()
-        files = {
-            self.export_dir / f"{name}.csv": numbers.to_csv(index=False, lineterminator="\n"),
-            self.export_dir
-            / f"{name}.md": f"{caption}\n\n{flat.to_markdown(index=False, disable_numparse=True)}\n",
-            self.export_dir / f"{name}.tex": "% Needs \\usepackage{booktabs}\n" + latex,
-        }
-        try:
-            self.export_dir.mkdir(parents=True, exist_ok=True)
-            for path, text in files.items():
-                path.write_text(text, "utf-8")
-        except OSError as error:
-            raise StorageError(
-                f"Cannot write {error.filename} ({error.strerror}). Set export_dir."
-            ) from error
-
     @staticmethod
     def title(dataset: str) -> str:
         return f"Table {plan.PAPER_DATA.index(dataset) + 1}: {DATASETS[dataset].title}"
@@ -85,4 +53,8 @@ class Study:
         )
         name = f"table{plan.PAPER_DATA.index(dataset) + 1}"
         cells = tables.against_published(results, dataset)
-        self.export(name, caption, tables.paper_table(cells), cells.round(4))
+        export.write(self.export_dir, name, caption, tables.paper_table(cells), cells.round(4))
+
+    def export_verdicts(self, verdicts: pd.DataFrame) -> None:
+        caption = "The verdicts of hebbkit on the claims of Lagani et al. (2021)."
+        export.write(self.export_dir, "verdicts", caption, verdicts, verdicts.reset_index())

@@ -49,7 +49,7 @@ def loading(options):
 
 
 def commands(options):
-    """importing, and the demo through papermill"""
+    """importing, and the demo and the tables through papermill"""
     show(
         "import hebbkit (plain: import torch)",
         *medians(python("-c", "import hebbkit"), python("-c", "import torch")),
@@ -59,6 +59,10 @@ def commands(options):
         demo = python("-m", "papermill", "sweep.ipynb", f"{scratch}/out.ipynb", *parameters)
         show("demo", once(demo))
         show("demo, rerun", once(demo))
+        tables = python(
+            "-m", "papermill", "tables.ipynb", f"{scratch}/out.ipynb", "-p", "export_dir", scratch
+        )
+        show("tables", once(tables))
 
 
 def sweep_time(options, label, **parameters):
