@@ -23,7 +23,7 @@ class Study:
         self.datasets = parameters.names("dataset", namespace["dataset"], plan.PAPER_DATA)
         self.seeds = parameters.seeds(namespace["seeds"])
         self.blocks = [block for block in plan.PLAN if block.dataset in self.datasets]
-        self.export_dir = Path(str(namespace["export_dir"])).expanduser()
+        self.export_dir = Path(str(namespace["export_dir"] or "tables")).expanduser()
         self.where = {name: namespace[name] for name in _WHERE}
         self.runs_dir = str(self.where["runs_dir"] or RUNS_DIR)
 
