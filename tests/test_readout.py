@@ -64,6 +64,6 @@ def test_fine_tuning_equals_a_plain_loop(validation):
         weights.append(plain[0].layers[0].weight.clone())
 
     trainer = Trainer(Settings(epochs=13, batch_size=4, validation=validation), ("test",))
-    assert supervise(model, train, held_out, 0.05, trainer) == curve
+    assert supervise(model, train, held_out, 0.05, trainer) == (curve if validation else [])
     expected = weights[curve.index(max(curve)) if validation else -1]
     torch.testing.assert_close(model.net.stages[0].layer.weight, expected, atol=1e-9, rtol=0)
