@@ -1,35 +1,53 @@
-"""How much of a 1% result is the luck of the labelled images? Needs seed 0's CIFAR-10 `hpca` checkpoint.
+"""How much of a 1% result is the luck of the labelled images? Needs seed 0's CIFAR-10 checkpoint.
 
-Usage: python tests/label_draws.py DATA_DIR. It prints the best validation top-1, and sees no test image.
+Usage: python tests/label_draws.py DATA_DIR METHOD LAYERS DRAWS. It prints validation top-1, at a probe's best
+epoch or fine-tuning's last, and sees no test image.
 """
 
 import sys
+from dataclasses import replace
 from itertools import product
 
 import pandas as pd
 
-from hebbkit import load_dataset, load_network
+from hebbkit import load_dataset, load_network, machine, parameters
 from hebbkit.datasets import Examples
-from hebbkit.readout import PROBE_DECAY, Features, head, supervise
+from hebbkit.methods import METHODS
+from hebbkit.readout import PROBE_DECAY, Classifier, Features, accuracy, head, supervise
 from hebbkit.settings import Settings
 from hebbkit.store import Store
-from hebbkit.streams import seeded
+from hebbkit.streams import CPU, seeded
 from hebbkit.training import Trainer
 
-DRAWS, LABELS = 20, 400
-
-net, split = load_network(protocol="paper"), load_dataset("cifar10", sys.argv[1], Store().decoded).split(0)
-parts = split.train.take(slice(DRAWS * LABELS)), split.validation
-features, rows = [Features(net, part.inputs) for part in parts], []
-cases = {
+LABELS = 400
+CASES = {
     "the seed's own labels": (Settings(), 0),
     "other labels each time": (Settings(), LABELS),
     "the same, halving every epoch": (Settings(halve_every=1), LABELS),
 }
-for layer, (case, (settings, stride)), n in product((3, 4, 5), cases.items(), range(DRAWS)):
+
+machine.prepare(CPU)
+data_dir, method, layers, draws = sys.argv[1:]
+net, data = load_network(method=method, protocol="paper"), load_dataset("cifar10", data_dir, Store().decoded)
+split = data.split(0)
+parts = split.train.take(slice(int(draws) * LABELS)), split.validation
+features = [Features(net, part.inputs) for part in parts]
+
+
+def score(layer, settings, chosen, stream):
+    if METHODS[method].fine_tune:
+        model, trainer = Classifier(net.cut(layer), 10), Trainer(replace(settings, validation=False), stream)
+        supervise(model, parts[0].take(chosen), parts[1], data.spec.weight_decay, trainer)
+        return accuracy(model, parts[1])[0]
     pool, validation = (Examples(f.at(layer), part.labels) for f, part in zip(features, parts))
-    labelled, trainer = pool.take(slice(n * stride, n * stride + LABELS)), Trainer(settings, ("draw", n))
-    with seeded(*trainer.stream):
-        curve = supervise(head(net.widths[layer], 10), labelled, validation, PROBE_DECAY, trainer)
-    rows.append({"case": case, "layer": layer, "top1": max(curve)})
+    model = head(net.widths[layer], 10)
+    return max(supervise(model, pool.take(chosen), validation, PROBE_DECAY, Trainer(settings, stream)))
+
+
+rows = []
+for layer, case, n in product(parameters.layers("LAYERS", layers), CASES, range(int(draws))):
+    settings, stride = CASES[case]
+    with seeded("draw", n):
+        top1 = score(layer, settings, slice(n * stride, n * stride + LABELS), ("draw", n))
+    rows.append({"case": case, "layer": layer, "top1": top1})
 print(pd.DataFrame(rows).groupby(["case", "layer"]).top1.agg(["mean", "std", "min", "max"]).round(2))
