@@ -7,7 +7,16 @@ from itertools import product
 import pandas as pd
 
 from hebbkit.network import LAYERS
-from hebbkit.plan import ENDS, NO_POOLING, NO_VALIDATION, PAPER_SEEDS, SHORT, STANDARD_BN, Arm
+from hebbkit.plan import (
+    ENDS,
+    NO_POOLING,
+    NO_VALIDATION,
+    PAPER_SEEDS,
+    SHORT,
+    SHORT_NO_POOLING,
+    STANDARD_BN,
+    Arm,
+)
 from hebbkit.settings import REGIMES
 from hebbkit.tables import entries, half_width
 
@@ -43,10 +52,10 @@ class Peak(Lead):
         return (peak(self.above) - (peak(self.below) if self.below else 0)).to_frame("judged")
 
 
-def _peaks(changes: dict, regimes: Sequence[float]) -> list[Lead]:
+def _peaks(with_pooling: dict, without: dict, regimes: Sequence[float]) -> list[Lead]:
     leads: list[Lead] = []
     for name in ("hpca", "bp"):
-        pooled, unpooled = Arm(name, changes), Arm(name, changes | NO_POOLING)
+        pooled, unpooled = Arm(name, with_pooling), Arm(name, without)
         leads.append(Peak(f"{name}: layer 3 over the next best", pooled, None, regimes))
         leads.append(Peak(f"{name}: that peak, less the one without pooling", pooled, unpooled, regimes))
     return leads
@@ -60,12 +69,12 @@ CLAIMS = {
     "1. HPCA beats bp and vae at 1-5% of the labels": [_over("hpca", "bp", FEW), _over("hpca", "vae", FEW)],
     "2. Fine-tuning adds to it": [_over("hpca_ft", "hpca", FEW)],
     "3. bp and vae overtake it as labels grow": [_over("bp", "hpca", MANY), _over("vae", "hpca", MANY)],
-    "4. Accuracy peaks at layer 3 because of pooling": _peaks({}, ENDS),
+    "4. Accuracy peaks at layer 3 because of pooling": _peaks({}, NO_POOLING, ENDS),
     "5. Modified BN helps the upper layers": [
         Lead("modified over standard BN, layers 4-5", Arm("hpca"), Arm("hpca", STANDARD_BN), ENDS, (4, 5))
     ],
 }
-SHORT_ABLATION = _peaks(SHORT, [0.01])
+SHORT_ABLATION = _peaks(SHORT, SHORT_NO_POOLING, [0.01])
 CONTROLS = [
     _over("hpca", "random", ENDS),
     _over("bp", "random", ENDS),

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hebbkit import plots, tables
 from hebbkit.datasets import DATASETS
 from hebbkit.network import LAYERS
-from hebbkit.plan import NO_POOLING, PAPER_METHODS, Arm
+from hebbkit.plan import NO_POOLING, PAPER_METHODS, SHORT, SHORT_NO_POOLING, Arm
 
 
 def _panels(count: int, size: tuple[float, float], title: str) -> tuple[Figure, Any]:
@@ -49,16 +49,18 @@ def against_labels(results: pd.DataFrame, dataset: str) -> Figure:
 
 
 def pooling(
-    results: pd.DataFrame, dataset: str, regimes: tuple[float, ...], title: str, **changes: Any
+    results: pd.DataFrame, dataset: str, regimes: tuple[float, ...], title: str, short: bool = False
 ) -> Figure:
-    """`bp` and `hpca` by layer, with and without pooling, under the same other settings."""
+    """`bp` and `hpca` by layer, with and without pooling, under the paper's schedule or the shortened one."""
+    arms = (SHORT, SHORT_NO_POOLING) if short else ({}, NO_POOLING)
     figure, axes = _panels(len(regimes), (5.5 * len(regimes), 4), f"{title}: {DATASETS[dataset].title}")
     for ax, regime in zip(axes, regimes):
-        for n, (method, extra) in enumerate(product(("bp", "hpca"), ({}, NO_POOLING))):
-            rows = tables.summarise(Arm(method, changes | extra).select(results))
+        for n, (method, changes) in enumerate(product(("bp", "hpca"), arms)):
+            unpooled = "pooling" in changes
+            rows = tables.summarise(Arm(method, changes).select(results))
             rows = rows[(rows.dataset == dataset) & (rows.regime == regime)]
-            label = f"{method}, {'no ' * bool(extra)}pooling, {plots.seed_note(rows)}"
-            style = {"linestyle": "--", "markerfacecolor": "white"} if extra else {}
+            label = f"{method}, {'no ' * unpooled}pooling, {plots.seed_note(rows)}"
+            style = {"linestyle": "--", "markerfacecolor": "white"} if unpooled else {}
             apart = rows.assign(layer=rows.layer + 0.03 * (n - 1.5))  # so that no interval hides another
             plots.series(ax, apart, "layer", method, label=label, **style)
         ax.set(title=f"{regime:.0%} of the labels", xlabel="layer", xticks=LAYERS, xlim=(0.7, 5.3))

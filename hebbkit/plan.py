@@ -22,8 +22,10 @@ ENDS = (0.01, 0.05)  # of the paper's few-label range
 STANDARD_BN: dict[str, Any] = {"modified_bn": ()}
 NO_VALIDATION: dict[str, Any] = {"validation": False}
 NO_POOLING: dict[str, Any] = {"pooling": False}
-# The pooling ablation for a CPU: 200 Hebbian steps at three times the rate, and no validation passes.
-SHORT = {"pretrain_epochs": 1, "pretrain_images": 12_800, "hebbian_lr": 3e-3} | NO_VALIDATION
+# The pooling ablation for a CPU. Without pooling, a third of the steps at three times the rate learn about
+# as much. With pooling that rate diverges.
+SHORT = {"pretrain_epochs": 1} | NO_VALIDATION
+SHORT_NO_POOLING = SHORT | NO_POOLING | {"pretrain_images": 12_800, "hebbian_lr": 3e-3}
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ PLAN = [
     Block("no validation set", "cifar10", ENDS, (*PAPER_METHODS, "random"), NO_VALIDATION),
     Block("other baselines", "cifar10", (0.01, 0.03, 0.05), ("bp_tuned", "pixels"), {}),
     Block("shortened, with pooling", "cifar10", (0.01,), ("bp", "hpca"), SHORT),
-    Block("shortened, no pooling", "cifar10", (0.01,), ("bp", "hpca"), SHORT | NO_POOLING),
+    Block("shortened, no pooling", "cifar10", (0.01,), ("bp", "hpca"), SHORT_NO_POOLING),
     *(Block(f"Fig. {n}", name, ENDS, ("bp", "hpca"), NO_POOLING) for n, name in enumerate(PAPER_DATA, 7)),
 ]
 

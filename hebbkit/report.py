@@ -19,7 +19,8 @@ def show(table: pd.DataFrame) -> None:
     """Display every row, and keep each entry on one line."""
     if table.empty:
         return say("None.")
-    with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
+    sparse = table.columns.nlevels == 1  # otherwise each column says whether it is measured or published
+    with pd.option_context("display.max_rows", None, "display.max_colwidth", None, "multi_sparse", sparse):
         display(table.replace(" ", "\N{NO-BREAK SPACE}", regex=True))
 
 

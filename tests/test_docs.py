@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hebbkit import load_results, tables
+from hebbkit import load_results, plan, tables
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,3 +31,13 @@ def test_the_readme_table_is_what_runs_holds():
     for method, seeds, cells in rows:
         table = tables.accuracy_table(results[(results.method == method) & (results.seed < int(seeds))])
         assert cells.split(" | ") == table.iloc[0, :5].tolist()
+
+
+def test_the_findings_tables_are_what_runs_holds():
+    text, results = (ROOT / "docs/findings.md").read_text("utf-8"), load_results()
+    rows = re.findall(r"^\| `(\w+)` \| (?:(yes|no) \| )?(\d.*) \|$", text, re.M)
+    assert len(rows) == 10
+    for method, pooling, cells in rows:
+        arm = plan.Arm(method, {"": {}, "yes": plan.SHORT, "no": plan.SHORT_NO_POOLING}[pooling])
+        shown = results[results.seed < (3 if "±" in cells else 1)]
+        assert cells.split(" | ") == plan.side_by_side(shown, [arm], "cifar10", 0.01).iloc[0, :5].tolist()
