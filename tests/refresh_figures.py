@@ -19,6 +19,6 @@ for step, weights in run(LESSONS[3])[0]["history"].items():
 durations = [700] + [300] * (len(frames) - 2) + [2500]
 frames[0].save(DOCS / "filters.gif", save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
-ax = plots.by_regime(load_results(), "cifar10", 3, ["bp", "bp_tuned", "vae", "hpca", "random"])
+ax = plots.by_regime(load_results(), "cifar10", 3, ["bp", "vae", "hpca", "random"])
 ax.figure.set_size_inches(6.4, 3.4)
 ax.figure.savefig(DOCS / "cifar10.png", dpi=130)
