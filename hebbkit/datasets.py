@@ -121,6 +121,11 @@ class Dataset:
         return content.hexdigest()[:12]
 
     @property
+    def is_true(self) -> bool:
+        """Whether this is the whole data set that the paper used."""
+        return self.digest == self.spec.digest
+
+    @property
     def train_size(self) -> int:
         """Images left for training once the validation split is held out."""
         return round(len(self.train.labels) * (1 - self.spec.validation_share))

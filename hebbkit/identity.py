@@ -59,7 +59,7 @@ def protocol(
     settings: Settings, affected_by: Iterable[str], data: Dataset | None = None, rule: str = EQ_12
 ) -> str:
     """The word "paper", or every departure from it, such as "epochs=2 modified_bn=4,5"."""
-    departures = {"data": data.digest} if data and data.digest != data.spec.digest else {}
+    departures = {"data": data.digest} if data and not data.is_true else {}
     if rule != EQ_12:
         departures["rule"] = rule
     for name in affected_by:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from hebbkit import identity, tables
-from hebbkit.datasets import DATASETS
 from hebbkit.errors import InputError
 from hebbkit.methods import METHODS
 from hebbkit.network import LAYERS
@@ -102,7 +101,7 @@ def run_missing(results: pd.DataFrame, blocks: list[Block], seeds: list[int], **
         if block.stored(results, some).all():
             continue
         sweep = Sweep(block.regimes, block.dataset, block.methods, seeds=some, **where, **block.changes)
-        if sweep.experiments[block.dataset].data.digest != DATASETS[block.dataset].digest:
+        if not sweep.experiments[block.dataset].data.is_true:
             raise InputError(
                 f"The {block.dataset} images in data_dir are not the whole, true data set, so their results "
                 "could not enter the tables. Remove them to download it, or run them with sweep.ipynb."

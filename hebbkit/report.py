@@ -44,7 +44,7 @@ def introduce(sweep: Sweep) -> None:
         protocols = " ".join(experiment.key(cell).protocol for cell in sweep.cells)
         departures = " ".join(sorted(set(protocols.split()) - {"paper"}))
         text += f"Departures from the paper: `{departures}`." if departures else "The paper's protocol."
-        if data.digest != data.spec.digest:
+        if not data.is_true:
             text += " `data` names a set of images that is not one of the paper's."
         say(text)
 

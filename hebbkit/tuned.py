@@ -11,6 +11,8 @@ from hebbkit.datasets import Examples
 from hebbkit.settings import Settings
 from hebbkit.training import Trainer
 
+LR, DECAY_PER_REPEAT = 0.003, 0.015
+
 
 def flip_and_crop(images: Tensor, shift: int = 4) -> Tensor:
     """Mirror half of the images (n, side, side, 3), and move each by up to `shift`, reflecting the border."""
@@ -27,20 +29,13 @@ class _Cosine(Settings):
         return self.lr * min(1, epoch / 3) * (1 + math.cos(math.pi * (epoch - 1) / self.epochs)) / 2
 
 
-def train(
-    model: nn.Module,
-    labelled: Examples,
-    repeats: int,
-    trainer: Trainer,
-    lr: float = 0.003,
-    decay_per_repeat: float = 0.015,
-) -> list[float]:
+def train(model: nn.Module, labelled: Examples, repeats: int, trainer: Trainer) -> list[float]:
     """An epoch shows each image `repeats` times. The rate ends near zero, so the last epoch is kept."""
-    size, settings = len(labelled.labels), replace(_Cosine(**vars(trainer.settings)), lr=lr)
+    size, settings = len(labelled.labels), replace(_Cosine(**vars(trainer.settings)), lr=LR)
     trainer = replace(trainer, settings=settings)
 
     def loss(batch: Tensor) -> Tensor:
         images, labels = labelled.take(batch % size)
         return F.cross_entropy(model(flip_and_crop(images)), labels, label_smoothing=0.1)
 
-    return trainer.sgd(model, loss, size * repeats, settings.epochs, None, decay_per_repeat * repeats)
+    return trainer.sgd(model, loss, size * repeats, settings.epochs, None, DECAY_PER_REPEAT * repeats)
