@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -114,8 +114,9 @@ class HebbianClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         if len(names) > 1:
             raise InputError(f"method must be one name, not {self.method}.")
         seed = int(check_random_state(self.random_state).randint(2**31))
-        trainer = Trainer(Settings(validation=False), ("classifier", seed), machine.find_device(self.device))
-        return self.adapted(names[0]), trainer
+        method, device = self.adapted(names[0]), machine.find_device(self.device)
+        trainer = Trainer(Settings(validation=False), ("classifier", seed), device)
+        return method, replace(trainer, replayable=method.replayable)
 
     def adapted(self, name: str) -> Method:
         return learning.adapted(

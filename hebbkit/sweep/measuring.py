@@ -93,10 +93,12 @@ class Measurer:
         labelled = split.train.take(self.data.revealed(split, cell.regime, cell.settings.balanced))
         return Labelled(labelled, split.validation, population, classes, decay, cell.regime)
 
-    def _trainer(self, cell: Cell, report: Report, resume: Record | None, start: float) -> Trainer:
-        settings = self._settings(cell)
+    def _trainer(self, cell: Cell, stream: tuple[str | float, ...], report: Report) -> Trainer:
+        return Trainer(self._settings(cell), stream, self.device, report, replayable=cell.method.replayable)
+
+    def _backbone_trainer(self, cell: Cell, report: Report, resume: Record | None, start: float) -> Trainer:
         if cell.method.encoder.needs_labels:
-            return Trainer(settings, ("backprop", cell.seed, cell.regime), self.device, report)
+            return self._trainer(cell, ("backprop", cell.seed, cell.regime), report)
         saved_at = monotonic()
 
         def save(state: State) -> None:
@@ -106,14 +108,14 @@ class Measurer:
                 self.store.save_checkpoint(self.backbone_key(cell), record, finished=False)
                 saved_at = monotonic()
 
-        return Trainer(settings, ("pretrain", cell.seed), self.device, report, resume, save)
+        return replace(self._trainer(cell, ("pretrain", cell.seed), report), resume=resume, save=save)
 
     def _train(self, cell: Cell, report: Report) -> Record:
         key, encoder, data = self.backbone_key(cell), cell.method.encoder, self._training_data(cell)
         resume = self.store.checkpoint(key, finished=False)
         start = perf_counter() - (resume["seconds"] if resume else 0)
         with seeded("weights", cell.seed, device=self.device):
-            net, learned = networks.learn(encoder, data, self._trainer(cell, report, resume, start))
+            net, learned = networks.learn(encoder, data, self._backbone_trainer(cell, report, resume, start))
         record = networks.pack(encoder, net, tuple(data.population.shape[1:])) | {
             "curve": [round(value, 5) for value in learned.curve],
             "codes": learned.codes,
@@ -162,9 +164,7 @@ class Measurer:
         # Methods share a cell's stream, which takes some noise out of their paired differences.
         stream = "read-out", cell.seed, cell.regime, cell.layer
         with progress.task(name, costs.read_out(cell, self.data)) as report:
-            record = reader.measure(
-                cell, Trainer(self._settings(cell), stream, self.device, report), self.in_grid
-            )
+            record = reader.measure(cell, self._trainer(cell, stream, report), self.in_grid)
         record |= {
             "seconds": round(perf_counter() - start, 1),
             "backbone": {
