@@ -93,13 +93,15 @@ class CellReader:
             logits = fitted.logits(features)
         return [round(score, 4) for score in top1_and_top5(logits, part.labels)]
 
+    def fit(self, cell: Cell, trainer: Trainer) -> Fitted:
+        with seeded(*trainer.stream):
+            return cell.method.read_out.fit(self._task(cell), trainer)
+
     def measure(self, cell: Cell, trainer: Trainer, in_grid: bool = False) -> Record:
         """In a grid, even a read-out with no use for validation images is scored on them, to choose by."""
-        task = self._task(cell)
-        with seeded(*trainer.stream):
-            fitted = cell.method.read_out.fit(task, trainer)
+        fitted = self.fit(cell, trainer)
         top1, top5 = self._scores(fitted, trainer)
-        record: Record = {"top1": top1, "top5": top5, "labels": len(task.labels)}
+        record: Record = {"top1": top1, "top5": top5, "labels": len(self._task(cell).labels)}
         curve = fitted.curve
         if curve is not None:
             record["epoch"] = curve.index(max(curve)) + 1 if curve else trainer.settings.epochs

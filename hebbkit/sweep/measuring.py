@@ -13,10 +13,11 @@ from torch import Tensor
 from hebbkit.base import machine
 from hebbkit.base.errors import DivergedError
 from hebbkit.base.files import Record
-from hebbkit.base.progress import Progress, Report
+from hebbkit.base.progress import Progress, Report, silent
 from hebbkit.base.streams import seeded
 from hebbkit.data.datasets import Dataset, Split
 from hebbkit.methods import Labelled, Unlabelled, networks
+from hebbkit.methods.interfaces import Fitted
 from hebbkit.methods.settings import Settings
 from hebbkit.methods.training import State, Trainer
 from hebbkit.sweep import costs, protocols
@@ -96,6 +97,10 @@ class Measurer:
     def _trainer(self, cell: Cell, stream: tuple[str | float, ...], report: Report) -> Trainer:
         return Trainer(self._settings(cell), stream, self.device, report, replayable=cell.method.replayable)
 
+    def _read_out_trainer(self, cell: Cell, report: Report) -> Trainer:
+        """Methods share a cell's stream, which takes some noise out of their paired differences."""
+        return self._trainer(cell, ("read-out", cell.seed, cell.regime, cell.layer), report)
+
     def _backbone_trainer(self, cell: Cell, report: Report, resume: Record | None, start: float) -> Trainer:
         if cell.method.encoder.needs_labels:
             return self._trainer(cell, ("backprop", cell.seed, cell.regime), report)
@@ -149,6 +154,11 @@ class Measurer:
         is_too_large = not cell.settings.pooling and self.device.type == "cpu"  # 20,000 images take 10 GB
         return CellReader(backbone, self.data, split, cells, self._scratch if is_too_large else None)
 
+    def fit(self, cell: Cell, progress: Progress) -> Fitted:
+        """The classifier behind a cell's result. Its backbone is trained first if need be."""
+        reader = self._reader([cell], self.backbone(cell, progress))
+        return reader.fit(cell, self._read_out_trainer(cell, silent))
+
     def circumstances(self, cell: Cell) -> Record:
         """The data, the settings that apply, any arguments of the rule, and the machine."""
         settings = asdict(self._settings(cell))
@@ -161,10 +171,8 @@ class Measurer:
     def _measure(self, cell: Cell, reader: CellReader, checkpoint: Record, progress: Progress) -> None:
         key, start = self.key(cell), perf_counter()
         name = f"{key.dataset} seed {key.seed}, {key.method} at {100 * cell.regime:g}%, layer {key.layer}"
-        # Methods share a cell's stream, which takes some noise out of their paired differences.
-        stream = "read-out", cell.seed, cell.regime, cell.layer
         with progress.task(name, costs.read_out(cell, self.data)) as report:
-            record = reader.measure(cell, self._trainer(cell, stream, report), self.in_grid)
+            record = reader.measure(cell, self._read_out_trainer(cell, report), self.in_grid)
         record |= {
             "seconds": round(perf_counter() - start, 1),
             "backbone": {

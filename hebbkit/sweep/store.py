@@ -130,6 +130,9 @@ class Store:
     def filters_path(self, key: Key) -> Path:
         return self.root / key.dataset / "filters" / f"{key.stem}.npy"
 
+    def attacks_path(self, dataset: str, regime: float, seed: int) -> Path:
+        return self.root / dataset / "attacks" / f"r{regime}-s{seed}.json"
+
     def checkpoint_path(self, key: Key, finished: bool = True) -> Path:
         suffix = "pt" if finished else "resume"
         return self._checkpoints(key.dataset) / f"{key.stem}.{suffix}"
@@ -185,12 +188,22 @@ class Store:
                 ) from error
             return torch.from_numpy(np.memmap(file, np.float32, "r+", shape=(rows, width)))
 
-    def save_result(self, key: Key, record: Record) -> None:
-        fields = {"format": FORMAT, **key._asdict(), **record}
+    def _save_json(self, path: Path, record: Record) -> None:
+        fields = {"format": FORMAT} | record
         lines = [
             f" {json.dumps(name)}: {json.dumps(value, allow_nan=False)}" for name, value in fields.items()
         ]
-        self.write(self.result_path(key), ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+        self.write(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+    def save_result(self, key: Key, record: Record) -> None:
+        self._save_json(self.result_path(key), key._asdict() | record)
+
+    def save_attacks(self, dataset: str, regime: float, seed: int, record: Record) -> None:
+        names = {"dataset": dataset, "regime": regime, "seed": seed}
+        self._save_json(self.attacks_path(dataset, regime, seed), names | record)
+
+    def attacks(self) -> list[Record]:
+        return [_read(path, ["accuracy"]) for path in _visible(self.root, "*/attacks/*.json")]
 
     def result(self, key: Key) -> Record:
         return _read(self.result_path(key), COLUMNS)
