@@ -18,6 +18,7 @@ from hebbkit.methods.training import Trainer
 from hebbkit.nn.heads import NetworkWithHead, flat, head
 from hebbkit.nn.vae import VAE
 from hebbkit.study import tables
+from hebbkit.sweep.store import load_attacks
 
 __all__ = [
     "VAE",
@@ -37,6 +38,7 @@ __all__ = [
     "flat",
     "head",
     "keep_sliders_smooth",
+    "load_attacks",
     "numbers",
     "photos",
     "plots",

@@ -18,7 +18,7 @@ _FILES = (
     "docs/*.*",
 )
 _DATASETS = ("cifar*", "tiny-imagenet")
-_RESULTS = ("results/*.json", "filters/*.npy", "convolutions/*.pt")
+_RESULTS = ("results/*.json", "attacks/*.json", "filters/*.npy", "convolutions/*.pt")
 
 
 def find_runs() -> Path:

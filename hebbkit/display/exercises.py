@@ -42,7 +42,9 @@ def _text(value: Any) -> str:
 
 
 def _jittered(value: Any) -> Any:
-    return value * (1 + _JITTER * torch.randn_like(value)) if isinstance(value, Tensor) else value
+    if not (isinstance(value, Tensor) and value.is_floating_point()):
+        return value
+    return value * (1 + _JITTER * torch.randn_like(value))
 
 
 class Case(NamedTuple):

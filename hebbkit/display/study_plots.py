@@ -109,3 +109,20 @@ def open_question(results: pd.DataFrame, method: str, layer: int) -> Figure:
     axes[0].set_yticks(range(len(shown)), shown.values())
     axes[0].set_ylim(len(shown) - 0.5, -0.5)
     return figure
+
+
+def robustness(attacks: pd.DataFrame) -> Figure:
+    """CIFAR-10 accuracy under the worst attack against its size, from the rows of `load_attacks`."""
+    figure, axes = plots.panels(len(ENDS), (10, 3.8))
+    for ax, regime in zip(axes, ENDS):
+        rows = attacks[(attacks.dataset == "cifar10") & (attacks.regime == regime)]
+        for method in tables.in_order(rows.method):
+            by_size = rows[rows.method == method].groupby("size").worst
+            summary = by_size.agg(accuracy="mean", ci95=tables.half_width, seeds="size").reset_index()
+            plots.series(ax, summary, "size", method, label=f"{method}, {plots.seed_note(summary)}")
+        title = f"CIFAR-10, {regime:.0%} of the labels"
+        ax.set(title=title, xlabel="size of the attack, out of 255", xticks=rows["size"].unique())
+    axes[0].set_ylabel(plots.accuracy_label("cifar10"))
+    if len(rows):
+        plots.legend_beside(axes[-1])
+    return figure

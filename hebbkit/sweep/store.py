@@ -202,9 +202,6 @@ class Store:
         names = {"dataset": dataset, "regime": regime, "seed": seed}
         self._save_json(self.attacks_path(dataset, regime, seed), names | record)
 
-    def attacks(self) -> list[Record]:
-        return [_read(path, ["accuracy"]) for path in _visible(self.root, "*/attacks/*.json")]
-
     def result(self, key: Key) -> Record:
         return _read(self.result_path(key), COLUMNS)
 
@@ -284,3 +281,14 @@ def load_results(runs_dir: str | Path | None = None) -> "pd.DataFrame":
         raise InputError(f"There is no folder {root}. Pass a sweep's runs_dir, or run `hebbkit init .`.")
     frame = to_frame([_read(path, COLUMNS) for path in _visible(root, "*/results/*.json")])
     return frame.drop_duplicates(COLUMNS, ignore_index=True)  # a copied file is not another measurement
+
+
+def load_attacks(runs_dir: str | Path | None = None) -> "pd.DataFrame":
+    """Accuracies under attack, with a row for each data set, regime, seed, method and size."""
+    import pandas as pd
+
+    names = ["dataset", "regime", "seed"]
+    paths = _visible(Store(runs_dir).root, "*/attacks/*.json")
+    records = [_read(path, [*names, "accuracy"]) for path in paths]
+    rows = [{name: record[name] for name in names} | row for record in records for row in record["accuracy"]]
+    return pd.DataFrame(rows, columns=[*names, "method", "size", "gradient", "transfer", "worst"])

@@ -94,4 +94,13 @@ BY_EXERCISE = {
         "lambda t, fired, w: w + (0.007 * (t <= fired) - 0.003) * (w - w**2)": RIGHT,
         "lambda t, fired, w: w + 0.004 * (t <= fired) * w * (1 - w)": WRONG,
     },
+    "smallest_size": {
+        "lambda w, x: abs(torch.dot(x, w) / torch.dot(w, w.sign()))": RIGHT,
+        "lambda w, x: (w @ x).abs() / w.abs().max()": WRONG,
+    },
+    "robust_accuracy": {
+        "lambda right: sum(all(image) for image in right.T) / right.shape[1]": RIGHT,
+        "lambda right: right.float().mean()": WRONG,
+        "lambda right: right.float().mean(1).prod()": WRONG,
+    },
 }
