@@ -38,13 +38,15 @@ def sweep(small):
 
 @pytest.fixture
 def tiny(monkeypatch):
-    """Shrinks `hebb_plus` and `stdp`, in the sweep and in the classifier."""
+    """Shrinks `hebb_plus`, `hebb_auto` and `stdp`, in the sweep and in the classifier."""
     monkeypatch.setattr("hebbkit.methods.stdp.PATCHES", 2000)
     sizes = {name: getattr(TINY, name) for name in ("filters", "channels", "slow", "prototypes")}
     monkeypatch.setattr("hebbkit.methods.hebb_plus.method._LAPTOP", sizes)
-    for name in ("hebb_plus", "hebb_plus_untrained"):
+    deeper = {"filters": (8, *TINY.filters), "channels": (6, *TINY.channels), "patches": 4000, "pairs": 100}
+    for name in ("hebb_plus", "hebb_plus_untrained", "hebb_auto", "hebb_auto_untrained"):
         method = METHODS[name]
-        encoder = replace(method.encoder, design=replace(method.encoder.design, **sizes))
+        changes = sizes | deeper if name.startswith("hebb_auto") else sizes
+        encoder = replace(method.encoder, design=replace(method.encoder.design, **changes))
         monkeypatch.setitem(METHODS, name, replace(method, encoder=encoder))
 
 

@@ -69,6 +69,19 @@ def flag(name: str, value: object) -> bool:
     return text in _YES
 
 
+def is_auto(value: object) -> bool:
+    return str(value).strip().lower() == "auto"
+
+
+def flag_or_auto(name: str, value: object) -> bool | None:
+    """None stands for `auto`."""
+    if is_auto(value):
+        return None
+    if str(value).strip().lower() not in _YES + _NO:
+        raise InputError(f"{name} must be True, False or auto, not {value}.")
+    return flag(name, value)
+
+
 def check_names(given: Iterable[str], known: list[str]) -> None:
     for name in given:
         if name not in known:

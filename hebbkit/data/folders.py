@@ -11,7 +11,15 @@ import numpy as np
 
 from hebbkit.base.errors import InputError
 from hebbkit.base.progress import Report, silent
-from hebbkit.data.images.reading import is_clutter, is_image, list_reasons, read_files, unreadable
+from hebbkit.data.images.reading import (
+    USUAL,
+    Wanted,
+    is_clutter,
+    is_image,
+    list_reasons,
+    read_files,
+    unreadable,
+)
 from hebbkit.data.images.scales import Scale
 from hebbkit.data.labels import class_names, labelling
 from hebbkit.data.labels.layout import Layout, read_layout
@@ -28,6 +36,8 @@ class Folder:
     scale: Scale | None = None  # how values of more than 8 bits became bytes
     label_sources: dict[str, int] = field(default_factory=dict)  # how many labels came from where
     notes: list[str] = field(default_factory=list)  # what the user should check
+    root: Path | None = None
+    label_file: Path | None = None  # the one that was read
 
     @cached_property
     def classes(self) -> list[str]:
@@ -84,19 +94,9 @@ def _under_plain_split(name: str, layout: Layout) -> str:
     return layout.splits.get(top, top) + slash + rest
 
 
-def read_folder(
-    folder: str | os.PathLike,
-    label_file: str | os.PathLike | None = None,
-    report: Report = silent,
-    for_sweep: bool = False,
-) -> Folder:
-    """`label_file` is by default the folder's own, if it has one.
-
-    For a sweep a damaged image is an error, and the classes can stand in splits. The names in `files`
-    then start with train/, val/ or test/, whatever those folders are called.
-    """
-    root = Path(folder).expanduser().absolute()
-    found = list_files(root)
+def _labelling(
+    root: Path, found: list[str], label_file: str | os.PathLike | None, for_sweep: bool
+) -> tuple[Layout, Path | None, labelling.Labelling]:
     names = list(filter(is_image, found))
     if not names:
         hint = f" Its files, such as {found[:3]}, have other formats." if found else " It is empty."
@@ -108,26 +108,71 @@ def read_folder(
         given = labelling.from_file(root, layout, for_sweep, sheet, names)
     else:
         given = labelling.from_folders(root, layout, for_sweep)
+    classes = sorted(set(given.labels.values()))
     hints = [f"The images in {name}/ count as unlabelled." for name in sorted(layout.unlabelled)]
-    check_classes(sorted(set(given.labels.values())), str(sheet or root), " ".join(hints + given.notes))
+    if for_sweep:
+        check_classes(classes, str(sheet or root), " ".join(hints + given.notes))
+    elif len(classes) == 1:
+        given.notes.append(" ".join([f"{sheet or root} has only one class so far, {classes[0]!r}.", *hints]))
+    return layout, sheet, given
 
-    images, reasons, scale = read_files([root / name for name in names], report)
+
+def _sources(given: labelling.Labelling, files: list[str]) -> dict[str, int]:
+    return dict(Counter(given.sources[name] for name in files if name in given.sources))
+
+
+def read_labels(
+    root: Path, label_file: str | os.PathLike | None, files: list[str]
+) -> tuple[list[str | None], dict[str, int], list[str]]:
+    """The labels that `read_folder` would give these files, their sources and its notes. No image is read."""
+    given = _labelling(root, list_files(root), label_file, for_sweep=False)[2]
+    labels = [given.labels.get(name) for name in files]
+    notes = given.notes + class_names.doubts(filter(None, labels))
+    others = sorted(given.labels.keys() - set(files))
+    if others:
+        notes.append(
+            f"{len(others)} labelled files, such as {others[0]}, were not in fit, so they are not used."
+        )
+    return labels, _sources(given, files), notes
+
+
+def read_folder(
+    folder: str | os.PathLike,
+    label_file: str | os.PathLike | None = None,
+    report: Report = silent,
+    for_sweep: bool = False,
+    wanted: Wanted = USUAL,
+) -> Folder:
+    """`label_file` is by default the folder's own, if it has one.
+
+    A sweep needs two classes, and a damaged image is an error. Its classes can stand in splits. The names
+    in `files` then start with train/, val/ or test/, whatever those folders are called.
+    """
+    root = Path(folder).expanduser().absolute()
+    found = list_files(root)
+    names = list(filter(is_image, found))
+    layout, sheet, given = _labelling(root, found, label_file, for_sweep)
+    images, reasons, scale = read_files([root / name for name in names], report, wanted)
     damaged = {names[n]: reason for n, reason in reasons.items()}
     if for_sweep and damaged:
         raise unreadable(damaged)
     files = [name for name in names if name not in damaged]
     labels = [given.labels.get(name) for name in files]
     lost = set(given.labels.values()) - set(labels)
+    if not files:
+        raise unreadable(damaged)
     if lost:
         raise unreadable({name: why for name, why in damaged.items() if given.labels.get(name) in lost})
 
     others = [name for name in found if not is_image(name) and root / name != sheet]
     return Folder(
         files=[_under_plain_split(name, layout) for name in files] if for_sweep else files,
-        images=np.delete(images, list(reasons), 0),
+        images=np.delete(images, list(reasons), 0) if reasons else images,
         labels=labels,
         skipped=damaged | dict.fromkeys(others, "not a supported image format"),
         scale=scale,
-        label_sources=dict(Counter(given.sources[name] for name in files if name in given.sources)),
+        label_sources=_sources(given, files),
         notes=given.notes + class_names.doubts(filter(None, labels)),
+        root=root,
+        label_file=sheet,
     )

@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter
 from torch import Tensor
 
 from hebbkit.base.products import matmul
+from hebbkit.data.images.pixels import SIDE
 
 NOISE_BLUR = 0.7  # in pixels. What is finer is noise.
 LIGHTING_BLUR = 3.0  # what is coarser is lighting
@@ -25,8 +26,12 @@ def _blur(pictures: np.ndarray, pixels: float) -> np.ndarray:
 
 
 def details(images: np.ndarray) -> Tensor:
-    """The edges and textures (n, side, side) of images (n, side, side, 3)."""
+    """The edges and textures (n, 32, 32) of images (n, side, side, channels)."""
     grey = images.mean(3, dtype=np.float32)
+    if grey.shape[1] != SIDE:  # for which the blurs and limits were chosen
+        grey = F.interpolate(torch.from_numpy(grey)[:, None], SIDE, mode="bilinear", antialias=True)[
+            :, 0
+        ].numpy()
     detail = _blur(grey, NOISE_BLUR)
     detail -= _blur(grey, LIGHTING_BLUR)
     return torch.from_numpy(detail)

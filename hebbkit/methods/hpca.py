@@ -55,7 +55,7 @@ class Untrained(PaperNetwork):
         statistics_only(net, data.train, trainer)
         return Learned()
 
-    def for_own_images(self, mirror: bool, colour: bool) -> Self:
+    def for_own_images(self, mirror: bool | None, colour: bool | None) -> Self:
         return replace(self, depth=_BEST_LAYER)
 
 

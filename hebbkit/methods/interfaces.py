@@ -62,6 +62,7 @@ class Encoder(ABC):
     depends_on: ClassVar[tuple[ModuleType, ...]] = ()  # other modules whose constants do
     needs_labels: ClassVar[bool] = False
     is_papers_network: ClassVar[bool] = False  # other networks stay out of the paper's tables
+    takes_any_shape: ClassVar[bool] = False  # if not, the classifier gives it 32x32 RGB
 
     @abstractmethod
     def build(self, settings: Settings, shape: Shape) -> nn.Module:
@@ -103,9 +104,17 @@ class Encoder(ABC):
         """Its version for a user's network. An encoder with a network of its own keeps that."""
         return self
 
-    def for_own_images(self, mirror: bool, colour: bool) -> Self:
-        """The classifier's version. `mirror` and `colour` say which changes never alter a class."""
+    def for_own_images(self, mirror: bool | None, colour: bool | None) -> Self:
+        """The classifier's version. The arguments say which changes never alter a class. None is unknown."""
         return self
+
+    def appearance(self, net: Any, features: Tensor) -> Tensor:
+        """The columns by which to tell whether an image looks like any seen before."""
+        return features
+
+    def content(self, net: Any, features: Tensor) -> Tensor:
+        """The columns by which to tell whether two images show the same."""
+        return features
 
     def describe(self, net: Any, shape: Shape) -> dict[str, Any]:
         """What `rebuild` needs, as plain values that are stored beside the weights."""
@@ -163,6 +172,8 @@ class Fitted(NamedTuple):
     logits: Callable[[Features], Tensor]  # for other images, given the trained encoder's `Features` of them
     curve: list[float] | None = None  # validation top-1 after each epoch, if it has epochs
     parts: dict[str, "Fitted"] | None = None  # simpler classifiers, which show what each part adds
+    chosen: str | None = None  # the kind of features that it reads, if it had a choice
+    reads: Callable[[Tensor], Tensor] | None = None  # those, from all the features
 
 
 @dataclass(frozen=True)

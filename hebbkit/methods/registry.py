@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from hebbkit.methods.autoencoder import Autoencoder
 from hebbkit.methods.backprop import Backprop
+from hebbkit.methods.hebb_auto.method import DESIGN, ChoosingRidge, HebbAutoEncoder
 from hebbkit.methods.hebb_plus.design import Design
 from hebbkit.methods.hebb_plus.method import HebbPlusEncoder, HebbPlusRidge
 from hebbkit.methods.hpca import Hebbian, Untrained
@@ -52,6 +53,8 @@ _built_in(Method("random_ridge", Untrained(depth=4), ScaledRidge(), tolerates_bf
 _built_in(Method("softhebb", SoftHebbEncoder(), Ridge(self_trains=False)))
 _built_in(Method("hebb_plus", HebbPlusEncoder(), HebbPlusRidge(balanced=True), control="hebb_plus_untrained"))
 _built_in(Method("hebb_plus_untrained", HebbPlusEncoder(Design(hebbian=False)), HebbPlusRidge(balanced=True)))
+_built_in(Method("hebb_auto", HebbAutoEncoder(), ChoosingRidge(), control="hebb_auto_untrained"))
+_built_in(Method("hebb_auto_untrained", HebbAutoEncoder(replace(DESIGN, hebbian=False)), ChoosingRidge()))
 
 # The paper's open questions
 _built_in(Method("kernel_hpca", KernelHebbian(), Probe(), control="kernel_untrained"))

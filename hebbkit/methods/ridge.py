@@ -90,6 +90,11 @@ def _spread(scores: Tensor) -> Tensor:
     return _centred(scores).square().mean().sqrt() + _TINY
 
 
+def _spaced(count: int, settings: Ridge) -> slice:
+    """As many of the examples as are worth leaving out in turn."""
+    return slice(None, None, math.ceil(count / settings.left_out))
+
+
 def _rounds_earned(left_out: Tensor, labels: Tensor, settings: Ridge) -> int:
     """Poor guesses feed on themselves, so the worse the accuracy, the fewer the rounds."""
     right = int((left_out.argmax(1) == labels).sum())
@@ -154,6 +159,19 @@ def _confidence(left_out: Tensor, labels: Tensor) -> float:
     return min(_CONFIDENCES, key=lambda confidence: float(F.cross_entropy(confidence * scores, labels)))
 
 
+def left_out_scores(x: Tensor, labels: Tensor, classes: int, settings: Ridge) -> Tensor:
+    """Each example's scores from a regression on the others."""
+    return leave_one_out(x, _targets(labels, classes), settings.penalties)[1]
+
+
+def left_out_error(x: Tensor, labels: Tensor, classes: int, settings: Ridge) -> float:
+    """The squared error of such scores, as a share of what scores of zero would give."""
+    some = _spaced(len(x), settings)
+    targets = _targets(labels, classes)[some]
+    scores = leave_one_out(x[some], targets, settings.penalties)[1]
+    return float((scores - targets).square().sum() / targets.square().sum())
+
+
 @torch.no_grad()
 def fit(
     x: Tensor, labels: Tensor, classes: int, unlabelled: Tensor | None = None, settings: Ridge | None = None
@@ -165,7 +183,7 @@ def fit(
     settings = settings or Ridge()
     unlabelled = x[:0] if unlabelled is None else unlabelled
     targets = _targets(labels, classes)
-    some = slice(None, None, math.ceil(len(x) / settings.left_out))
+    some = _spaced(len(x), settings)
     penalty, left_out = leave_one_out(x[some], targets[some], settings.penalties)
 
     if len(x) >= settings.plenty:

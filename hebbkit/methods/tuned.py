@@ -65,5 +65,5 @@ class TunedBackprop(PaperNetwork):
         self.train(NetworkWithHead(net, data.classes).to(trainer.device), data.train, data.regime, trainer)
         return Learned()
 
-    def for_own_images(self, mirror: bool, colour: bool) -> Self:
-        return replace(self, mirror=mirror)
+    def for_own_images(self, mirror: bool | None, colour: bool | None) -> Self:
+        return replace(self, mirror=bool(mirror))

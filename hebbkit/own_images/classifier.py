@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,199 +15,239 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeatures
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
+from torch import Tensor, nn
 
 from hebbkit.base import machine, parsing
 from hebbkit.base.errors import InputError
-from hebbkit.base.progress import Progress, Report
-from hebbkit.base.streams import seeded
+from hebbkit.base.progress import Progress
 from hebbkit.data import folders
-from hebbkit.data.datasets import Examples, content_order
 from hebbkit.data.images import arrays
-from hebbkit.data.images.reading import SHAPE, is_image
-from hebbkit.data.images.scales import Scale
+from hebbkit.data.images.reading import SHAPE, Wanted
 from hebbkit.data.labels.given import to_labels
 from hebbkit.methods import METHODS, Method
 from hebbkit.methods.settings import Settings
 from hebbkit.methods.training import Trainer
-from hebbkit.own_images import format1, learning, saving
+from hebbkit.nn.chunks import in_chunks
+from hebbkit.own_images import advice, format1, inputs, learning, saving
+from hebbkit.own_images.familiarity import Familiarity, probabilities
+from hebbkit.own_images.pool import Pool
 
-
-@dataclass(frozen=True)
-class _Given:
-    """What `fit` was given, whatever form it had."""
-
-    images: np.ndarray
-    classes: np.ndarray
-    labels: np.ndarray  # each image's position among the classes, or -1
-    scale: Scale
-    image_shape: arrays.Shape | None = None
-    folder: folders.Folder | None = None
-
-
-def _read_folder(X: Any, y: Any, report: Report) -> folders.Folder:
-    if not isinstance(y, str | os.PathLike | None):
-        raise InputError("With a folder as X, y must be the path of a label file, or left out.")
-    folder = folders.read_folder(X, y, report)
-    if folder.skipped:
-        warnings.warn(folders.describe(folder.skipped), stacklevel=5)
-    for note in folder.notes:
-        warnings.warn(note, stacklevel=5)
-    return folder
-
-
-def _read(X: Any, y: Any, report: Report) -> _Given:
-    if isinstance(X, str | os.PathLike):
-        X = _read_folder(X, y, report)
-    if isinstance(X, folders.Folder):
-        return _Given(X.images, np.array(X.classes), X.numbers, X.scale or {}, folder=X)
-    items = arrays.to_items(X)
-    classes, labels = to_labels(y, len(items))
-    folders.check_classes(classes.tolist(), "y")
-    images, scale = arrays.to_images(items, None, report)
-    return _Given(images, classes, labels, scale, arrays.common_shape(items))
-
-
-def _paths_in(folder: Path) -> list[Path]:
-    """In the order of `files_`."""
-    return [folder / name for name in folders.list_files(folder) if is_image(name)]
-
-
-def _probabilities(scores: Tensor) -> np.ndarray:
-    return scores.double().softmax(1).numpy()
+SMALLEST_SIZE, LARGEST_SIZE = 16, 256
 
 
 class HebbianClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     """Learns features from all the images, and a linear classifier from the few that have labels.
 
-    method: "hebb_plus" or the paper's "hpca", or any other of a sweep's methods.
-    mirror, colour: tell `hebb_plus` that mirroring, or recolouring, never changes an image's class.
+    method: "hebb_auto", or any other of a sweep's methods, such as the paper's "hpca".
+    size: the side in pixels to which images are resized.
+    mirror, colour: whether mirroring, or recolouring, never changes a class. With "auto" the labels tell.
 
     docs/classifier.md describes the inputs and the fitted attributes.
     """
 
     def __init__(
         self,
-        method: str = "hebb_plus",
+        method: str = "hebb_auto",
         *,
-        mirror: bool = False,
-        colour: bool = False,
+        size: int | str = "auto",
+        mirror: bool | str = "auto",
+        colour: bool | str = "auto",
         random_state: int | np.random.RandomState | None = 0,
         device: str = "auto",
         verbose: bool = True,
     ) -> None:
         self.method = method
+        self.size = size
         self.mirror = mirror
         self.colour = colour
         self.random_state = random_state
         self.device = device
         self.verbose = verbose
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled model does not hold the images."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_pool"}
+
     @contextmanager
     def _step(self, name: str) -> Iterator[Any]:
         with closing(Progress(bool(self.verbose), delay=1)) as bar, bar.task(name, 1) as report:
             yield report
 
-    def checked_parameters(self) -> tuple[Method, Trainer]:
-        """The method as it suits these parameters, and a trainer with the seed and device."""
+    def _checked_method(self) -> Method:
         names = parsing.names("method", self.method, METHODS)
         if len(names) > 1:
             raise InputError(f"method must be one name, not {self.method}.")
+        return self.adapted(names[0])
+
+    def checked_parameters(self) -> tuple[Method, Trainer]:
+        """The method as it suits these parameters, and a trainer with the seed and device."""
+        method = self._checked_method()
+        self.wanted()
+        return method, self._trainer(method, machine.find_device(self.device))
+
+    def _trainer(self, method: Method, device: torch.device) -> Trainer:
         seed = int(check_random_state(self.random_state).randint(2**31))
-        method, device = self.adapted(names[0]), machine.find_device(self.device)
-        trainer = Trainer(Settings(validation=False), ("classifier", seed), device)
-        return method, replace(trainer, replayable=method.replayable)
+        return Trainer(Settings(validation=False), ("classifier", seed), device, replayable=method.replayable)
 
     def adapted(self, name: str) -> Method:
-        return learning.adapted(
-            name, parsing.flag("mirror", self.mirror), parsing.flag("colour", self.colour)
-        )
+        mirror = parsing.flag_or_auto("mirror", self.mirror)
+        colour = parsing.flag_or_auto("colour", self.colour)
+        return learning.adapted(name, mirror, colour)
 
-    def _learn(self, method: Method, examples: Examples, classes: int, trainer: Trainer) -> Tensor:
-        """Fit the network and the head, and return their scores for these examples."""
-        with seeded(*trainer.stream, device=trainer.device), machine.prepared(trainer.device):
-            with self._step("learning features") as trainer.report:
-                features = learning.learn(method, examples, classes, trainer)
-            with self._step("learning from the labels") as trainer.report:
-                fitted = learning.read_out(method, features, examples.labels, classes, trainer)
-            with torch.no_grad():
-                scores = fitted.logits(features).cpu()
-        self.method_, self.net_, self.head_ = method, fitted.net, fitted.head
-        return scores
+    def wanted(self) -> Wanted:
+        """How `fit` reads images."""
+        side = None
+        if not parsing.is_auto(self.size):
+            side = parsing.whole("size, unless it is auto,", self.size, SMALLEST_SIZE, LARGEST_SIZE)
+        method = self._checked_method()
+        if method.encoder.takes_any_shape:
+            return Wanted(side, None)
+        if side not in (None, SHAPE[0]):
+            raise InputError(f"{method.name} takes only size {SHAPE[0]}. Use hebb_auto for size {side}.")
+        return Wanted()
 
-    def _fit(self, X: Any, y: Any) -> np.ndarray:
-        """Fit, and return the images as they were read."""
-        method, trainer = self.checked_parameters()
-        with self._step("reading images") as report:
-            given = _read(X, y, report)
-        order = np.array(content_order(given.images, given.labels))  # so that names and order do not matter
-        takes_part = learning.taking_part(torch.from_numpy(given.labels[order])).numpy()
-        used, others = order[takes_part], order[~takes_part]
-        examples = Examples(torch.from_numpy(given.images[used]), torch.from_numpy(given.labels[used]))
-        scores = torch.empty(len(order), len(given.classes))
-        scores[used] = self._learn(method, examples, len(given.classes), trainer)
+    def _teach(self, pool: Pool, labels: inputs.Labels, trainer: Trainer) -> None:
+        """Learn what these labels need. The model changes only once all has gone well."""
+        if pool.method.encoder.needs_labels:
+            folders.check_classes(
+                labels.classes.tolist(), "y", f"{pool.method.name} cannot begin without them."
+            )
+        with machine.prepared(trainer.device), self._step("learning") as report:
+            taught = pool.teach(labels, replace(trainer, report=report))
+        self._pool, self.method_, self._device = pool, pool.method, trainer.device
+        self.net_, self.head_, self.chosen_ = taught.net, taught.head, taught.chosen
+        self._familiarity: Familiarity | None = taught.familiarity
+        self._n_features_out = taught.features.shape[1]
+        self.classes_, self.label_sources_ = labels.classes, labels.sources
+        self.accuracy_ = taught.review.accuracy
+        self.doubts_ = {n: labels.classes[guess].item() for n, guess in taught.review.doubts.items()}
+
+        images = pool.given.images
+        others = np.setdiff1d(np.arange(len(images)), pool.used)
+        judged = torch.empty(len(images), 1 + len(labels.classes))
+        with machine.prepared(trainer.device):
+            judged[pool.used] = in_chunks(self._judge, taught.features).cpu()
         if len(others):
-            scores[others] = self._apply(given.images[others], self.head_)
-        self.label_distributions_ = _probabilities(scores)
-        self._remember(given)
-        return given.images
+            judged[others] = self._apply(images[others], self._judge)
+        self.unfamiliar_ = (judged[:, 0] > 1).numpy()
+        self.label_distributions_ = self.transduction_ = None
+        if self.head_ is not None:
+            self.label_distributions_ = probabilities(judged[:, 1:], judged[:, 0]).numpy()
+            guesses = self.label_distributions_.argmax(1)
+            self.transduction_ = labels.classes[np.where(labels.numbers < 0, guesses, labels.numbers)]
 
-    def _remember(self, given: _Given) -> None:
-        guesses = self.label_distributions_.argmax(1)
-        self.classes_ = given.classes
-        self.transduction_ = given.classes[np.where(given.labels < 0, guesses, given.labels)]
-        self.files_: list[str] | None = None
-        self.skipped_: dict[str, str] = {}
-        self.label_sources_ = {"y": int((given.labels >= 0).sum())}
-        if given.folder:
-            self.files_ = given.folder.files
-            self.skipped_ = given.folder.skipped
-            self.label_sources_ = dict(given.folder.label_sources)
-        self._scale = given.scale
-        self._image_shape = given.image_shape
-        self._reads_as_format_1 = False
+    @torch.no_grad()
+    def _judge(self, features: Tensor) -> Tensor:
+        """A column of strangeness, and then a score for each class."""
+        strangeness = features.new_zeros(len(features))
+        if self._familiarity:
+            strangeness = self._familiarity.strangeness(self.method_.encoder.appearance(self.net_, features))
+        scores = features.new_zeros(len(features), len(self.classes_))
+        if self.head_ is not None:
+            scores = self.head_(features)
+        return torch.cat([strangeness[:, None], scores], 1)
+
+    def _name_images(self, given: inputs.Given) -> None:
+        self.files_ = given.names if given.is_folder else None
+        self.skipped_ = given.skipped
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """X is a folder, with y a label file or nothing; or images or paths, with y -1 where unlabelled."""
-        self._fit(X, y)
+        """X is a folder, with y a label file or nothing; or images or paths, with y -1 where unlabelled.
+
+        With no labels it learns the features, and `relabel` does the rest.
+        """
+        method, trainer = self.checked_parameters()
+        with self._step("reading images") as report:
+            given = inputs.read(X, y, self.wanted(), report)
+        self._teach(Pool(method, given), given.labels, trainer)
+        self._name_images(given)
+        self._scale, self._shape, self._image_shape = given.scale, given.images.shape[1:], given.image_shape
+        self._reads_as_format_1 = False
         return self
+
+    def _kept(self) -> Pool:
+        check_is_fitted(self)
+        if not hasattr(self, "_pool"):
+            raise InputError("A loaded model does not hold its images. Give them again, as relabel(y, X).")
+        return self._pool
+
+    def relabel(self, y: Any = None, X: Any = None) -> Self:
+        """Learn from new labels, and keep the features. Only a loaded model needs its images again, as X.
+
+        y is as in `fit`. A mapping from files or positions to labels changes only the labels that it names.
+        """
+        check_is_fitted(self)
+        trainer = self._trainer(self.method_, self._device)
+        if X is None:
+            pool = self._kept()
+            self._teach(pool, inputs.relabelled(pool.given, y), trainer)
+            return self
+        if self._reads_as_format_1:
+            raise InputError("A model of format 1 cannot take new labels. Fit it again.")
+        with self._step("reading images") as report:
+            given = inputs.read(X, y, Wanted(self._shape[0], self._shape[2]), report, self._scale)
+        net = None if learning.has_seen_labels(self.method_) else self.net_
+        self._teach(Pool(self.method_, given, net), given.labels, trainer)
+        self._name_images(given)
+        return self
+
+    def suggest(self, count: int = 30) -> np.ndarray:
+        """The positions of the unlabelled images that are best to label next, best first."""
+        count = parsing.whole("count", count, 0, advice.MOST_SUGGESTED)
+        pool = self._kept()
+        with machine.prepared(self._device):
+            return pool.suggest(self.label_distributions_, count)
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """`fit`, and then the features of its images. For a folder, the rows are those of `files_`."""
-        return self._apply(self._fit(X, y), lambda x: x).numpy()
+        return self.fit(X, y)._apply(self._pool.given.images, nn.Identity()).numpy()
 
     @property
     def n_features_in_(self) -> int:
-        """The values in one image of `fit`. Files, and images of several sizes, count as 32x32 RGB."""
-        return math.prod(self._image_shape or SHAPE)
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.head_.in_features
+        """The values in one image of `fit`. Files, and images of several sizes, count as resized."""
+        return math.prod(self._image_shape or self._shape)
 
     def _images(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        if isinstance(X, str | os.PathLike) and Path(X).expanduser().is_dir():
-            X = _paths_in(Path(X).expanduser())
+        if inputs.is_path(X) and Path(X).expanduser().is_dir():
+            X = inputs.paths_in(Path(X).expanduser())
         items = arrays.to_items(X)
         with self._step("reading images") as report:
             if self._reads_as_format_1:
                 return format1.to_images(items, self._scale, report)
             arrays.check_is_batch(items, self._image_shape)
-            return arrays.to_images(items, self._scale, report)[0]
+            wanted = Wanted(self._shape[0], self._shape[2])
+            return arrays.to_images(items, self._scale, report, wanted=wanted)[0]
 
     def _apply(self, images: np.ndarray, then: Callable[[Tensor], Tensor]) -> Tensor:
-        device = self.head_.weight.device
+        device = self._device
         with self._step("computing features") as report, machine.prepared(device):
             return learning.encode(self.method_, self.net_, torch.from_numpy(images), device, then, report)
 
     def transform(self, X: Any) -> np.ndarray:
         """The features that the classifier reads, a row for each image."""
-        return self._apply(self._images(X), lambda x: x).numpy()
+        return self._apply(self._images(X), nn.Identity()).numpy()
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """How familiar each image is, from 0 downwards. Below -1 it is unfamiliar."""
+        check_is_fitted(self)
+        if self._familiarity is None:
+            raise InputError("This model was saved without a record of what is familiar. Fit it again.")
+        return -self._apply(self._images(X), self._judge)[:, 0].numpy()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row for each image, and a column for each of `classes_`."""
-        return _probabilities(self._apply(self._images(X), self.head_))
+        check_is_fitted(self)
+        folders.check_classes(self.classes_.tolist(), "This model", "Give labels to relabel; see suggest.")
+        judged = self._apply(self._images(X), self._judge)
+        unfamiliar = int((judged[:, 0] > 1).sum())
+        if 2 * unfamiliar > len(judged):
+            warnings.warn(
+                f"{unfamiliar} of these {len(judged)} images are unlike those that the model learned from, "
+                "so do not trust their classes. score_samples tells which they are.",
+                stacklevel=2,
+            )
+        return probabilities(judged[:, 1:], judged[:, 0]).numpy()
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(1)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
+from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
@@ -17,6 +18,7 @@ from hebbkit.base.streams import seeded
 from hebbkit.data import duplicates, splits
 from hebbkit.data.datasets import Examples, content_order
 from hebbkit.data.folders import Folder
+from hebbkit.data.images.pixels import for_display, to_array
 from hebbkit.methods import Method
 from hebbkit.methods.interfaces import Features
 from hebbkit.methods.paper import fit_standardisation
@@ -48,8 +50,14 @@ def pixels(images: Tensor, labels: Tensor, asked: Tensor, trainer: Trainer | Non
     return torch.from_numpy(model.predict(x[asked.numpy()] / np.float32(255)))
 
 
+def _as_small_rgb(images: Tensor) -> Tensor:
+    """All that the paper's network takes."""
+    return torch.from_numpy(np.stack([to_array(Image.fromarray(for_display(x))) for x in images.numpy()]))
+
+
 def backprop(images: Tensor, mirror: bool, labels: Tensor, asked: Tensor, trainer: Trainer) -> Tensor:
     """The study's `bp_tuned`, scored by its own head."""
+    images = _as_small_rgb(images)
     labelled = Examples(images, labels).take(labels >= 0).to(trainer.device)
     net = Network(None)
     fit_standardisation(net, images)
@@ -69,8 +77,7 @@ class _ByMethod:
         self.method, self.images, self.classes = method, images, classes
         self.first_trainer = trainer
         self.shared: Features | None = None
-        has_seen_labels = method.encoder.needs_labels or method.read_out.changes_network
-        if net is not None and not has_seen_labels:
+        if net is not None and not learning.has_seen_labels(method):
             self.shared = method.encoder.features(net, images.to(trainer.device), None, None)
 
     def _features(self, labels: Tensor, trainer: Trainer) -> Features:
@@ -98,7 +105,7 @@ def _guessers(
         guessers[method.control] = _ByMethod(model.adapted(method.control), images, classes, None, trainer)
     guessers.setdefault("pixels", partial(pixels, images))
     if with_backprop:
-        guessers["backprop"] = partial(backprop, images, parsing.flag("mirror", model.mirror))
+        guessers["backprop"] = partial(backprop, images, bool(parsing.flag_or_auto("mirror", model.mirror)))
     return guessers
 
 
@@ -121,6 +128,8 @@ def cross_validate(model: HebbianClassifier, folder: Folder, folds: int, with_ba
 
     Each fold repeats all that uses labels.
     """
+    if len(folder.classes) < 2:
+        return pd.DataFrame()
     order = np.array(content_order(folder.images, folder.numbers))
     used = order[learning.taking_part(torch.from_numpy(folder.numbers[order])).numpy()]
     images, labels = torch.from_numpy(folder.images[used]), torch.from_numpy(folder.numbers[used])

@@ -18,7 +18,7 @@ ALL_LABELS = 40_000  # CIFAR-10's, of which a regime is a share
 LEARNING_SHARE = 0.85  # of the time to learn features, for the progress bar. The rest goes to computing them.
 
 
-def adapted(name: str, mirror: bool, colour: bool) -> Method:
+def adapted(name: str, mirror: bool | None, colour: bool | None) -> Method:
     method = METHODS[name]
     encoder = method.encoder.for_own_images(mirror, colour)
     return replace(method, encoder=encoder, read_out=method.read_out.for_own_images())
@@ -27,6 +27,11 @@ def adapted(name: str, mirror: bool, colour: bool) -> Method:
 def top_layer(method: Method) -> int:
     """The one that the classifier reads."""
     return method.encoder.layers[-1]
+
+
+def has_seen_labels(method: Method) -> bool:
+    """Whether the network of a fitted classifier depends on its labels."""
+    return method.encoder.needs_labels or method.read_out.changes_network
 
 
 def taking_part(labels: Tensor) -> Tensor:

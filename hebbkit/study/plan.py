@@ -17,7 +17,8 @@ from hebbkit.sweep.grid import Grid
 PAPER_DATA = ("cifar10", "cifar100", "tiny-imagenet")  # of Tables 1-3 and Figs. 7-9
 PAPER_METHODS = ("bp", "vae", "hpca", "hpca_ft")
 OPEN_QUESTIONS = ("kernel_hpca", "kernel_untrained", "stdp", "stdp_untrained")
-OWN_NETWORKS = tuple(name for name in tables.other_networks() if name not in OPEN_QUESTIONS)
+FOR_OWN_IMAGES = ("hebb_auto", "hebb_auto_untrained")
+OWN_NETWORKS = tuple(name for name in tables.other_networks() if name not in OPEN_QUESTIONS + FOR_OWN_IMAGES)
 BEST_LAYERS = {"hpca": 3, "bp_tuned": 5}
 ENDS = (0.01, 0.05)  # of the paper's few-label range
 

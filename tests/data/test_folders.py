@@ -5,7 +5,7 @@ from samples import write_folders, write_own
 
 from hebbkit import load_dataset
 from hebbkit.base.errors import InputError
-from hebbkit.data.folders import read_folder
+from hebbkit.data.folders import read_folder, read_labels
 
 
 @pytest.fixture
@@ -43,7 +43,6 @@ def test_clutter_and_link_circles_are_ignored_and_other_files_named(root):
     [
         (lambda root: [shutil.rmtree(path) for path in root.iterdir()], "no images.*empty"),
         (shutil.rmtree, "Cannot read the folder"),
-        (lambda root: [shutil.rmtree(root / name) for name in ("cat", "dog")], "only one class, 'owl'"),
         (lambda root: shutil.copy(root / "cat/0.png", root), "0.png, are in no class"),
         (lambda root: [path.write_text("") for path in root.glob("cat/*")], r"cat/0\.png"),
         (
@@ -85,3 +84,28 @@ def test_splits_are_known_by_any_usual_name(tmp_path, splits):
     assert load_dataset(root).digest == expected
     with pytest.raises(InputError, match="look like splits"):
         read_folder(root)
+
+
+def test_only_a_sweep_needs_two_classes(root):
+    for name in ("cat", "dog"):
+        shutil.rmtree(root / name)
+    assert "only one class so far, 'owl'" in read_folder(root).notes[0]
+    with pytest.raises(InputError, match="only one class, 'owl'"):
+        read_folder(root, for_sweep=True)
+
+
+@pytest.mark.parametrize("sheet", [None, "file,label\n12.png,\n"])
+def test_a_flat_folder_has_no_labels_yet(root, sheet):
+    if sheet is not None:
+        (root / "unlabelled/labels.csv").write_text(sheet)
+    folder = read_folder(root / "unlabelled")
+    assert folder.labels == [None] * 9 and folder.classes == []
+
+
+def test_labels_are_read_again_without_the_images(root):
+    files = read_folder(root).files
+    (root / "labels.csv").write_text("file,label,unfamiliar\nunlabelled/12.png,cat,yes\ncat/0.png,dog,\n")
+    folder = read_folder(root)
+    (root / "cat/3.png").write_text("no longer an image")
+    assert read_labels(root, None, files) == (folder.labels, folder.label_sources, folder.notes)
+    assert "were not in fit" in read_labels(root, None, files[1:])[2][0]

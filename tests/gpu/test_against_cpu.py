@@ -69,7 +69,7 @@ def test_cuda_graphs_change_nothing(logits, tiny, monkeypatch, method):
     replay = torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
     replayed = logits(**cell)
-    assert bool(replays) == (DEVICE == "cuda" and not method.startswith(("hebb_plus", "stdp_untrained")))
+    assert bool(replays) == (DEVICE == "cuda" and not method.startswith(("hebb_", "stdp_untrained")))
     replays.clear()
     monkeypatch.setitem(METHODS, method, replace(METHODS[method], replayable=False))
     torch.testing.assert_close(replayed, logits(**cell), atol=1e-4, rtol=1e-4)
@@ -104,7 +104,7 @@ def test_workers_share_the_device_and_a_rule_can_make_tensors(sweep, small, tmp_
     torch.testing.assert_close(shared, alone, atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("method", ["hebb_plus", "hpca"])
+@pytest.mark.parametrize("method", ["hebb_auto", "hebb_plus", "hpca"])
 def test_a_classifier_fitted_there_gives_the_same_answers_here(tiny, tmp_path, method):
     X, y = make_images(30, 0)
     model = HebbianClassifier(method, device=torch.device(DEVICE), verbose=False)

@@ -56,7 +56,8 @@ def test_classes_that_differ_by_mirroring_or_colour_stay_apart(change):
     digits = load_dataset("digits").train
     x = digits.inputs[digits.labels == 2][:80].numpy().astype(float)
     x[1::2], y = change(x[1::2]).round(), np.arange(80) % 2
-    assert HebbianClassifier().fit(x, np.where(np.arange(80) < 6, y, -1)).score(x[6:], y[6:]) > 0.9
+    model = HebbianClassifier().fit(x, np.where(np.arange(80) < 6, y, -1))
+    assert model.score(x[6:], y[6:]) > 0.9
 
 
 @pytest.mark.slow
@@ -80,12 +81,13 @@ def test_scikit_learns_conventions():
     with pytest.raises(NotFittedError):
         model.predict(X)
     assert cross_val_score(clone(model).set_params(mirror=False), X, Y, cv=2).mean() > 0.7
-    assert model.fit_transform(X, FEW).shape == (30, 48 + 16) and torch.equal(state, torch.get_rng_state())
+    assert model.fit_transform(X, FEW).shape == (30, model.head_.in_features)
+    assert torch.equal(state, torch.get_rng_state())
     assert model.score(X, FEW) == model.score(X[:12], Y[:12])
     with pytest.raises(InputError, match="labels such as"):
         model.score(X, Y.astype(str))
-    with pytest.raises(InputError, match="only one class"):
-        model.fit(X, np.where(Y == 0, 0, -1))
+    with pytest.raises(InputError, match="needs a label"):
+        model.fit(X, Y[1:])
     assert len(model.classes_) == 3  # a failed fit leaves the model as it was
 
 
@@ -178,7 +180,7 @@ def test_a_folder_can_be_transformed_into_a_data_frame(tmp_path, method):
 def test_a_folders_notes_become_warnings_and_its_sources_are_kept(tmp_path, monkeypatch):
     write_own(tmp_path)
     folder = replace(folders.read_folder(tmp_path), notes=["Check this."], label_sources={"somewhere": 12})
-    monkeypatch.setattr(folders, "read_folder", lambda *arguments: folder)
+    monkeypatch.setattr(folders, "read_folder", lambda *arguments, wanted: folder)
     with pytest.warns(UserWarning, match="Check this") as caught:
         assert HebbianClassifier().fit(tmp_path).label_sources_ == {"somewhere": 12}
     assert caught[0].filename == __file__

@@ -39,7 +39,7 @@ def test_the_scale_and_shape_are_saved(tmp_path):
     again = HebbianClassifier.load(tmp_path / "model")
     assert np.array_equal(again.predict_proba(dim), model.predict_proba(dim))
     assert again.n_features_in_ == model.n_features_in_
-    assert torch.load(tmp_path / "model")["format"] == 2
+    assert torch.load(tmp_path / "model")["format"] == 3
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
@@ -66,3 +66,16 @@ def test_a_model_of_format_1_reads_images_as_it_did(tmp_path, saved_again):
         model.predict([deep // 100])
     with pytest.raises(InputError, match=r"pass \[X\]"):
         model.predict(np.zeros((64, 64), np.uint8))
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_model_of_format_2_answers_as_it_did_and_takes_new_labels(tmp_path, saved_again):
+    model = HebbianClassifier.load(FORMAT_1.with_name("classifier-2.pt"))
+    if saved_again:
+        model.save(tmp_path / "model")
+        model = HebbianClassifier.load(tmp_path / "model")
+    assert (model.method, model.mirror, model.colour) == ("hebb_plus", True, False)
+    np.testing.assert_allclose(model.predict_proba(X), model.label_distributions_, atol=1e-3)
+    with pytest.raises(InputError, match="Fit it again"):
+        model.score_samples(X)
+    assert model.relabel(2 - Y, X).score(X, 2 - Y) > 0.9 and model.score_samples(X).min() >= -1.1

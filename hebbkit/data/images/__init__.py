@@ -1,1 +1,1 @@
-"""From image files and arrays to 32x32 RGB bytes."""
+"""From image files and arrays to small squares of bytes."""

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,8 @@ from hebbkit.data.images.pixels import (
     WHITE_16,
     Picture,
     channels_last,
-    too_many_channels,
 )
-from hebbkit.data.images.reading import THREADS, read_images, unreadable
+from hebbkit.data.images.reading import THREADS, USUAL, Wanted, read_images, unreadable
 from hebbkit.data.images.scales import Scale
 
 OPAQUE = (1, WHITE_8, WHITE_16)
@@ -136,14 +136,28 @@ def as_grid(values: np.ndarray) -> np.ndarray:
     return channels_last(values)
 
 
-def _picture(values: np.ndarray) -> Picture:
+def _reaches_opaque(grid: np.ndarray) -> bool:
+    peak = grid[..., CHANNELS].max()
+    return peak == WHITE_8 if grid.dtype == np.uint8 else peak in OPAQUE
+
+
+def _has_transparency(items: Items, wanted: Wanted) -> bool:
+    """Whether a fourth channel is that, and no measurement. Most such images are opaque somewhere."""
+    if wanted.channels is not None:
+        return wanted.channels == CHANNELS
+    grids = (as_grid(item) for item in items if isinstance(item, np.ndarray))
+    reach = [_reaches_opaque(grid) for grid in grids if grid.shape[2] == RGBA]
+    return 2 * sum(reach) >= len(reach)
+
+
+def _picture(values: np.ndarray, has_transparency: bool) -> Picture:
     values = as_grid(values)
-    if values.shape[2] != RGBA:
+    if values.shape[2] != RGBA or not has_transparency:
         return Picture(values)
     alpha = values[..., CHANNELS]
     opaque = WHITE_8 if values.dtype == np.uint8 else alpha.max()
-    if opaque not in OPAQUE:  # a fourth measurement, not transparency
-        raise too_many_channels(RGBA)
+    if opaque not in OPAQUE:  # a fourth measurement after all
+        return Picture(values)
     return Picture(values[..., :CHANNELS], alpha, float(opaque))
 
 
@@ -155,9 +169,9 @@ def _unread_file(image: Any) -> Path | None:
     return None
 
 
-def open_item(item: Item) -> AbstractContextManager[Image.Image | Picture]:
+def open_item(item: Item, has_transparency: bool = True) -> AbstractContextManager[Image.Image | Picture]:
     if isinstance(item, np.ndarray):
-        return nullcontext(_picture(item))
+        return nullcontext(_picture(item, has_transparency))
     if isinstance(item, Path):
         return opened(item)
     path = _unread_file(item)
@@ -165,12 +179,19 @@ def open_item(item: Item) -> AbstractContextManager[Image.Image | Picture]:
 
 
 def to_images(
-    items: Items, fitted: Scale | None, report: Report, open_one: Callable = open_item
+    items: Items,
+    fitted: Scale | None,
+    report: Report,
+    open_one: Callable | None = None,
+    wanted: Wanted = USUAL,
 ) -> tuple[np.ndarray, Scale]:
-    """The images as uint8 (n, 32, 32, 3), and their scale. `fitted` is the scale that `fit` found."""
+    """The images as uint8 (n, side, side, channels), and their scale. `fitted` is the one of `fit`."""
     names = [str(item) if isinstance(item, Path) else f"X[{n}]" for n, item in enumerate(items)]
     threads = THREADS if all(isinstance(item, Path) for item in items) else 1
-    images, reasons, scale = read_images(len(items), lambda n: open_one(items[n]), report, fitted, threads)
+    opener = open_one or partial(open_item, has_transparency=_has_transparency(items, wanted))
+    images, reasons, scale = read_images(
+        len(items), lambda n: opener(items[n]), report, fitted, threads, wanted
+    )
     if reasons:
         raise unreadable({names[n]: reason for n, reason in reasons.items()})
     return images, scale

@@ -1,4 +1,4 @@
-"""A decoded picture, and its reduction to the 32x32 RGB that the networks take."""
+"""A decoded picture, and its reduction to the small square that a network takes."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from PIL import ExifTags, Image, ImageOps
 
 SIDE = 32
 CHANNELS = 3
+MOST_CHANNELS = 256
 RGBA = CHANNELS + 1  # an axis that is no longer than this holds channels, not rows or columns
 WHITE_8 = 2**8 - 1
 WHITE_16 = 2**16 - 1
@@ -20,7 +21,7 @@ STRIP_PIXELS = 1 << 20  # a large picture is converted in strips of this size, w
 class Picture:
     """Pixels as numbers of any type."""
 
-    values: np.ndarray  # (height, width, 1 to 3 channels)
+    values: np.ndarray  # (height, width, channels)
     alpha: np.ndarray | None = None  # (height, width), from 0 to `opaque`
     opaque: float = 1
     bits: int | None = None  # the depth that its file declares
@@ -28,15 +29,15 @@ class Picture:
 
     def __post_init__(self) -> None:
         channels = self.values.shape[2]
-        if channels > CHANNELS:
-            raise too_many_channels(channels)
+        if channels > MOST_CHANNELS:
+            raise too_many_channels(channels, MOST_CHANNELS)
         is_float = self.values.dtype.kind == "f"
         if is_float and not np.isfinite([self.values.min(), self.values.max()]).all():
             raise ValueError("it has NaN or infinite pixels, which need filling in")
 
 
-def too_many_channels(channels: int) -> ValueError:
-    return ValueError(f"it has {channels} channels, and the limit is {CHANNELS}: choose or merge some")
+def too_many_channels(channels: int, limit: int = CHANNELS) -> ValueError:
+    return ValueError(f"it has {channels} channels, and the limit is {limit}: choose or merge some")
 
 
 def check_size(width: int, height: int) -> None:
@@ -48,8 +49,9 @@ def channels_last(values: np.ndarray) -> np.ndarray:
     """An array that does not name its axes, as (height, width, channels)."""
     if values.ndim == 2:
         return values[..., None]
-    first, _, last = values.shape
-    if last > RGBA and first < last:
+    first, middle, last = values.shape
+    is_square_so_far = first == middle > RGBA
+    if last > RGBA and first < last and not is_square_so_far:
         return np.moveaxis(values, 0, 2)
     return values
 
@@ -94,18 +96,24 @@ def _on_white(image: Image.Image) -> Image.Image:
     return image
 
 
-def _resized(image: Image.Image) -> Image.Image:
-    return image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+def _resized(image: Image.Image, side: int) -> Image.Image:
+    return image.resize((side, side), Image.Resampling.BILINEAR)
 
 
-def to_array(image: Image.Image) -> np.ndarray:
+def to_array(image: Image.Image, side: int = SIDE) -> np.ndarray:
     """An 8-bit image upright, on white where transparent, and resized. The image itself may be changed."""
     ImageOps.exif_transpose(image, in_place=True)
     if image.has_transparency_data:
         image = _on_white(image)
-        bands = [_resized(image.getchannel(band)) for band in "RGB"]  # one at a time, to copy least
+        bands = [_resized(image.getchannel(band), side) for band in "RGB"]  # one at a time, to copy least
         return np.asarray(Image.merge("RGB", bands))
     if image.mode not in ("L", "RGB"):
         image = image.convert("RGB")
-    small = _resized(image)
+    small = _resized(image, side)
     return np.asarray(small if small.mode == "RGB" else small.convert("RGB"))
+
+
+def for_display(image: np.ndarray) -> np.ndarray:
+    """An image of bytes as RGB. Of many channels, each third is averaged into one colour."""
+    thirds = np.array_split(image, CHANNELS, axis=2)
+    return np.dstack([third.mean(2) for third in thirds]).round().astype(np.uint8)

@@ -36,6 +36,10 @@ class Levels(NamedTuple):
     def between(cls, black: float, white: float) -> "Levels":
         return cls((float(black),) * CHANNELS, (float(white),) * CHANNELS)
 
+    def of_channels(self, count: int) -> np.ndarray:
+        """A row of blacks and a row of whites. Levels from `between` suit any number of channels."""
+        return np.array([np.resize(end, count) for end in self])
+
 
 UNIT = Levels.between(0, 1)
 BYTES = Levels.between(0, WHITE_8)
@@ -121,7 +125,7 @@ def extent_of(picture: Picture) -> Extent:
 def _joined(extents: Sequence[Extent]) -> Extent:
     ends = np.array([end for extent in extents for end in (extent.lows, extent.highs)])
     odd = 2 * round(ODD_PICTURES * len(extents))  # a picture has two ends
-    ranges = np.full((CHANNELS, 2), math.nan)
+    ranges = np.full((ends.shape[1], 2), math.nan)
     for channel, values in enumerate(ends.T):
         present = values[~np.isnan(values)]
         if len(present):
@@ -184,7 +188,7 @@ def measure(extents: Sequence[Extent]) -> Scale:
 
 def is_lost(extent: Extent, levels: Levels) -> bool:
     """Whether a picture with some contrast would come out flat, or mostly black or white."""
-    black, white = np.array(levels)
+    black, white = levels.of_channels(len(extent.lows))
     spans = extent.highs - extent.lows
     shown = extent.highs.clip(black, white) - extent.lows.clip(black, white)
     half_a_level = (white - black) / (2 * WHITE_8)

@@ -8,6 +8,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
 from hebbkit.data.images.pixels import (
     CHANNELS,
+    MOST_CHANNELS,
     REAL_KINDS,
     UPRIGHT,
     Picture,
@@ -66,8 +67,8 @@ def _check_is_one_picture(image: Any) -> None:
         if axis not in "YXCS" and length > 1:
             raise _stack(_SEQUENCES.get(axis, "a stack"), length)
     channels = dict(zip(image.axes, image.shape)).get("C", 1)
-    if channels > CHANNELS:
-        raise too_many_channels(channels)
+    if channels > MOST_CHANNELS:
+        raise too_many_channels(channels, MOST_CHANNELS)
 
 
 def _is_ordinary(page: Any) -> bool:
@@ -101,7 +102,9 @@ def _picture(values: np.ndarray, page: Any) -> Picture:
             cover = np.where(alpha > 0, alpha / white, 1)
             values = np.minimum(values / cover[..., None], white).astype(values.dtype)
     surplus = values[..., CHANNELS:]
-    if surplus.size and surplus.min() == surplus.max():  # padding, as in RGBX
+    if (
+        page.photometric == PHOTOMETRIC.RGB and surplus.size and surplus.min() == surplus.max()
+    ):  # padding, as in RGBX
         values = values[..., :CHANNELS]
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         values = ~values if values.dtype.kind in "bi" else white - values

@@ -41,7 +41,7 @@ def _check_splits(root: Path, layout: Layout, for_sweep: bool) -> None:
 
 def from_folders(root: Path, layout: Layout, for_sweep: bool) -> Labelling:
     _check_splits(root, layout, for_sweep)
-    if layout.loose:
+    if layout.loose and (layout.folders or for_sweep):
         raise InputError(
             f"{len(layout.loose)} images in {root}, such as {layout.loose[0]}, are in no class's sub-folder. "
             "Move each to one or to unlabelled/, or give a CSV file of names and labels."

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Design:
-    """The defaults are the sweep's `hebb_plus`. A tuple of three has a value for each block."""
+    """The defaults are the sweep's `hebb_plus`. A tuple has a value for each block."""
 
-    filters: tuple[int, int, int] = (192, 768, 2048)
-    channels: tuple[int, int, int] = (48, 128, 768)  # that each block passes on
+    filters: tuple[int, ...] = (192, 768, 2048)
+    channels: tuple[int, ...] = (48, 128, 768)  # that each block passes on
     slow: int = 1024  # the length of a code
     prototypes: int = 8192
-    mirror: bool = True  # whether an image and its mirror image count as the same
-    colour: bool = True  # whether an image and a recoloured copy do
+    mirror: bool | None = True  # whether an image and its mirror image count as the same
+    colour: bool | None = True  # whether a recoloured copy does too. `hebb_auto` takes None, and tries both.
     hebbian: bool = True  # False leaves filters and prototypes random
 
-    kernels: tuple[int, int, int] = (5, 3, 3)
+    kernels: tuple[int, ...] = (5, 3, 3)
     filter_inhibition: float = 0.4  # as a share of the responses' root mean square
     prototype_inhibition: float = 1.0
     code_weight: float = 0.4  # of the code, beside the prototypes' responses
@@ -29,7 +29,7 @@ class Design:
     projection_positions: int = 100_000  # after pooling, from which a block learns to mix its channels down
 
     # Variances below a floor, which is a share of the mean variance, are not fully whitened.
-    patch_floors: tuple[float, float, float] = (0.01, 1.0, 1.0)
+    patch_floors: tuple[float, ...] = (0.01, 1.0, 1.0)
     channel_floor: float = 0.1
     map_floor: float = 0.3
 

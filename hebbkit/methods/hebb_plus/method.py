@@ -40,7 +40,7 @@ class _WithParts(Features):
     def _compute(self, layer: int, report: Report) -> Tensor:
         if self.codes is None:
             return super()._compute(layer, report)
-        return self.net.from_codes(self.codes, self.images, report)
+        return network.from_codes(self.net, self.codes, self.images, report)
 
     def parts(self, count: int | None = None) -> dict[str, Tensor]:
         """The features after each part, for the first `count` images. It must be the same in every call."""
@@ -73,8 +73,9 @@ class HebbPlusEncoder(Encoder):
     ) -> Features:
         return _WithParts(self, net, images, codes)
 
-    def for_own_images(self, mirror: bool, colour: bool) -> Self:
-        return replace(self, design=replace(self.design, mirror=mirror, colour=colour, **_LAPTOP))
+    def for_own_images(self, mirror: bool | None, colour: bool | None) -> Self:
+        design = replace(self.design, mirror=bool(mirror), colour=bool(colour), **_LAPTOP)
+        return replace(self, design=design)
 
     def describe(self, net: HebbPlus, shape: Shape) -> dict[str, Any]:
         return {"design": asdict(net.design), "shape": shape}

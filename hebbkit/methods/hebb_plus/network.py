@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -53,8 +54,17 @@ def _set(layer: nn.Conv2d | nn.Linear, weight: Tensor, mean: Tensor) -> None:
     layer.load_state_dict({"weight": weight.reshape(layer.weight.shape), "bias": -weight @ mean})
 
 
-def _scaled(images: Tensor) -> Tensor:
+def scaled(images: Tensor) -> Tensor:
     return images.permute(0, 3, 1, 2) / 255
+
+
+def from_codes(net: Any, codes: Tensor, images: Tensor, report: Report) -> Tensor:
+    """`net(images)`, where the first images have the codes that its `fit` returned."""
+    codes = codes[: len(images)].to(images.device)
+    rest = images[len(codes) :]
+    if len(rest):
+        codes = torch.cat([codes, in_chunks(net.encode, rest, report)])
+    return in_chunks(net.expand, codes)
 
 
 class CompetitiveBlock(nn.Module):
@@ -140,7 +150,7 @@ class HebbPlus(nn.Module):
 
     def _view(self, images: Tensor) -> Tensor:
         """The maps of a random view of each image, in half precision to save memory."""
-        x = _scaled(images)
+        x = scaled(images)
         if self.design.mirror:
             x = views.mirror(x)
         x = views.crop(x, self.design)
@@ -161,7 +171,7 @@ class HebbPlus(nn.Module):
 
     def convolve(self, images: Tensor) -> Tensor:
         """What the third block sees in an image and its mirror image, before the trace rule."""
-        x = _scaled(images)
+        x = scaled(images)
         return self._with_mirror(self._maps(x), x)
 
     def encode(self, images: Tensor) -> Tensor:
@@ -173,17 +183,9 @@ class HebbPlus(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.expand(self.encode(images))
 
-    def from_codes(self, codes: Tensor, images: Tensor, report: Report) -> Tensor:
-        """`forward`, for images whose first ones have the codes that `fit` returned."""
-        codes = codes[: len(images)].to(images.device)
-        rest = images[len(codes) :]
-        if len(rest):
-            codes = torch.cat([codes, in_chunks(self.encode, rest, report)])
-        return in_chunks(self.expand, codes)
-
     def parts(self, images: Tensor) -> dict[str, Tensor]:
         """The features after each part, in order. The last are those of `forward`."""
-        x = _scaled(images)
+        x = scaled(images)
         plain = self._maps(x)
         both = self._with_mirror(plain, x)
         codes = self._code(both)
@@ -202,7 +204,7 @@ class HebbPlus(nn.Module):
 
     def _learn_filters(self, images: Tensor) -> None:
         sample = torch.randperm(len(images))[: self.design.sample]
-        x = _scaled(images[sample])
+        x = scaled(images[sample])
         if self.design.mirror:
             x = views.mirror(x)
         for block in (self.first, self.second):

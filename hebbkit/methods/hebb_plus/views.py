@@ -31,6 +31,14 @@ def mirror(x: Tensor) -> Tensor:
     return x.where(_uniform(x, 1) < 0, x.flip(3))
 
 
+def turn(x: Tensor) -> Tensor:
+    """After `mirror`, this makes all eight mirrorings and quarter turns equally likely. Oblongs get four."""
+    x = x.where(_uniform(x, 1) < 0, x.flip(2))
+    if x.shape[2] != x.shape[3]:
+        return x
+    return x.where(_uniform(x, 1) < 0, x.mT)
+
+
 def recolour(x: Tensor, design: Design) -> Tensor:
     """Change the hue, saturation, contrast and brightness of values in [0, 1]. Some images turn grey."""
     grey = x.mean(1, keepdim=True)
