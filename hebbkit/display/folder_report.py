@@ -12,17 +12,32 @@ from PIL import Image
 from scipy.stats import binomtest
 
 from hebbkit.data.folders import Folder
+from hebbkit.data.images.pixels import for_display
+from hebbkit.own_images.classifier import HebbianClassifier
 
 MOST_CLASSES = 20  # in the confusion matrix
 SIGNIFICANCE = 0.05
-_CARD_PIXELS = (96, 96)
-_CARD = "display:inline-block;vertical-align:top;width:110px;margin:4px;font-size:small;word-break:break-all"
+_PICTURE = "width:128px;height:128px;image-rendering:pixelated"
+_CARD = "display:inline-block;vertical-align:top;width:128px;margin:4px;font-size:small;word-break:break-all"
+
+
+def printable(name: str) -> str:
+    """A file's name can hold bytes that are not text."""
+    return name.encode("utf-8", "replace").decode()
+
+
+def _without_formulas(page: str) -> str:
+    """Jupyter would typeset what stands between dollar signs, or between brackets with backslashes."""
+    return page.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+
+
+def as_text(name: str) -> str:
+    """HTML that shows the name just as it is."""
+    return _without_formulas(html.escape(printable(name)))
 
 
 def _display(page: str) -> None:
-    # Jupyter would typeset what stands between dollar signs, or between \( and \), within one element.
-    page = page.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
-    display(HTML(page.encode("utf-8", "replace").decode()))
+    display(HTML(_without_formulas(printable(page))))
 
 
 def show(table: pd.DataFrame) -> None:
@@ -90,18 +105,18 @@ def confusion(guesses: pd.DataFrame) -> None:
     _display(styled.format_index(escape="html").format_index(escape="html", axis=1).to_html())
 
 
-def _picture(image: np.ndarray) -> str:
+def picture(image: np.ndarray) -> str:
     png = BytesIO()
-    Image.fromarray(image).resize(_CARD_PIXELS, Image.Resampling.NEAREST).save(png, "PNG")
+    Image.fromarray(for_display(image)).save(png, "PNG")
     encoded = base64.b64encode(png.getvalue()).decode()
-    return f'<img alt="" src="data:image/png;base64,{encoded}">'
+    return f'<img alt="" style="{_PICTURE}" src="data:image/png;base64,{encoded}">'
 
 
 def pictures(images: np.ndarray, captions: pd.DataFrame) -> None:
     """Images as the model sees them, each above its row of `captions`."""
     cards = []
     for image, lines in zip(images, captions.astype(str).itertuples(index=False)):
-        content = "<br>".join([_picture(image), *map(html.escape, lines)])
+        content = "<br>".join([picture(image), *map(html.escape, lines)])
         cards.append(f'<div style="{_CARD}">{content}</div>')
     _display("".join(cards))
 
@@ -110,3 +125,24 @@ def samples(folder: Folder) -> None:
     """The first image of each of the first classes."""
     classes = folder.classes[:MOST_CLASSES]
     pictures(folder.images[[folder.labels.index(name) for name in classes]], pd.DataFrame(classes))
+
+
+def features(model: HebbianClassifier) -> None:
+    """Which features the model chose, if it had a choice."""
+    if len(model.classes_) > 1 and model.chosen_:
+        _display(f"<p><strong>Features chosen:</strong> {html.escape(model.chosen_)}</p>")
+
+
+def predictions(model: HebbianClassifier, folder: Folder) -> pd.DataFrame:
+    """A row for each image. With fewer than two classes, the guesses are empty."""
+    table = pd.DataFrame(
+        {"file": folder.files, "label": [label or "" for label in folder.labels]}, dtype=object
+    )
+    table["predicted"] = ""
+    table["confidence"] = ""
+    if model.label_distributions_ is not None:
+        table["predicted"] = model.classes_[model.label_distributions_.argmax(1)]
+        table["confidence"] = model.label_distributions_.max(1).round(3)
+    table["original_guess"] = table.predicted
+    table["unfamiliar"] = np.where(model.unfamiliar_, "yes", "")
+    return table

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-import numpy as np
+from PIL import Image
 
 from hebbkit.base import parsing, paths
 from hebbkit.base.errors import InputError
@@ -15,10 +15,12 @@ from hebbkit.base.progress import Progress
 from hebbkit.data import sources
 from hebbkit.data.folders import Folder, read_folder
 from hebbkit.data.labels.sheets import free_name
+from hebbkit.display.label_store import LabelStore
+from hebbkit.display.labelling_session import LabellingSession
 from hebbkit.display.report import say
 from hebbkit.own_images.classifier import HebbianClassifier
 
-_FOR_THE_MODEL = ["method", "mirror", "colour", "device"]
+_FOR_THE_MODEL = ["method", "size", "mirror", "colour", "device"]
 _PATHS = ["images", "labels", "predictions", "save_model"]
 _MOST_FOLDS = 100
 _LARGEST_SEED = 2**32 - 1
@@ -26,15 +28,17 @@ _DEMO_IMAGES = 600
 _DEMO_LABELS_PER_CLASS = 3
 
 
-def _demo() -> Folder:
+def _demo() -> Path:
+    """A temporary folder, laid out as a user's would be."""
     say("> **This is a demo**, on 600 of scikit-learn's digits with 30 labels. Set `images` to use your own.")
-    images, digits = zip(*sources.digits()[0][:_DEMO_IMAGES])
+    root = Path(mkdtemp(), "digits")
     seen: Counter[str] = Counter()
-    labels = []
-    for digit in digits:
+    for n, (image, digit) in enumerate(sources.digits()[0][:_DEMO_IMAGES]):
         seen[digit] += 1
-        labels.append(digit if seen[digit] <= _DEMO_LABELS_PER_CLASS else None)
-    return Folder([f"digit {n}" for n in range(len(labels))], np.stack(images), labels, {})
+        sub_folder = root / (digit if seen[digit] <= _DEMO_LABELS_PER_CLASS else "unlabelled")
+        sub_folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(sub_folder / f"{n}.png")
+    return root
 
 
 class ImagesNotebook:
@@ -59,13 +63,23 @@ class ImagesNotebook:
         self.model.checked_parameters()
 
     def read(self) -> Folder:
-        if not self.images:
-            return _demo()
+        """The images, with the labels that the user gave or has clicked."""
+        root = self.images or _demo()
         with closing(Progress(1, delay=1)) as progress, progress.task("reading images", 1) as report:
-            return read_folder(self.images, self.labels, report)
+            folder = read_folder(root, self.labels, report, wanted=self.model.wanted())
+        self._store = LabelStore(root, self.labels)
+        return self._store.relabelled(folder)
 
-    def save_model(self) -> None:
-        if self.model_file:
-            path = free_name(self.model_file)
-            self.model.save(path)
-            print("The classifier is in", path)
+    def labelling(self, model: HebbianClassifier, folder: Folder) -> LabellingSession:
+        """A session for the widget. The model has been fitted on this folder."""
+        return LabellingSession(model, folder, self._store)
+
+    def save_model(self, model: HebbianClassifier) -> None:
+        if not self.model_file:
+            return
+        if len(model.classes_) < 2:
+            say("The classifier was not saved. Label images of two classes, and run this cell again.")
+            return
+        path = free_name(self.model_file)
+        model.save(path)
+        print("The classifier is in", path)
