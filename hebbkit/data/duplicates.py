@@ -70,7 +70,7 @@ def _backdrops(leaders: np.ndarray, labels: np.ndarray) -> list[int]:
 
 
 def groups(images: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """For each image, the position of the first one in its group. A label of -1 is none."""
+    """For each image, of any side and channels, the position of the first in its group. -1 is no label."""
     first_copy: dict[bytes, int] = {}
     copies = [first_copy.setdefault(sha256(image.tobytes()).digest(), n) for n, image in enumerate(images)]
     distinct, positions = np.unique(copies, return_inverse=True)

@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -22,9 +22,13 @@ from hebbkit.data.images.reading import (
 )
 from hebbkit.data.images.scales import Scale
 from hebbkit.data.labels import class_names, labelling
+from hebbkit.data.labels.labelling import Labelling
 from hebbkit.data.labels.layout import Layout, read_layout
 
 LABEL_FILES = ("labels.csv", "labels.tsv", "labels.xlsx", "_classes.csv")  # the last is Roboflow's
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+FileLabels = tuple[list[str | None], dict[str, int], list[str]]  # as `labels`, `label_sources` and `notes`
 
 
 @dataclass(frozen=True)
@@ -94,46 +98,84 @@ def _under_plain_split(name: str, layout: Layout) -> str:
     return layout.splits.get(top, top) + slash + rest
 
 
-def _labelling(
-    root: Path, found: list[str], label_file: str | os.PathLike | None, for_sweep: bool
-) -> tuple[Layout, Path | None, labelling.Labelling]:
+@dataclass(frozen=True)
+class _Listing:
+    """All that a folder says before any image is opened."""
+
+    root: Path
+    images: list[str]
+    others: list[str]  # the files that are neither images nor the label file
+    layout: Layout
+    label_file: Path | None
+
+
+def _listing(folder: str | os.PathLike, label_file: str | os.PathLike | None) -> _Listing:
+    root = Path(folder).expanduser().absolute()
+    found = list_files(root)
     names = list(filter(is_image, found))
     if not names:
         hint = f" Its files, such as {found[:3]}, have other formats." if found else " It is empty."
         raise InputError(f"There are no images in {root}.{hint}")
-
-    layout = read_layout(names)
     sheet = Path(label_file).expanduser().absolute() if label_file else _own_label_file(root, found)
+    others = [name for name in found if not is_image(name) and root / name != sheet]
+    return _Listing(root, names, others, read_layout(names), sheet)
+
+
+def _unlabelled_hints(layout: Layout) -> list[str]:
+    return [f"The images in {name}/ count as unlabelled." for name in sorted(layout.unlabelled)]
+
+
+def _too_few_hints(listing: _Listing, classes: list[str]) -> list[str]:
+    """Signs that more labels were meant. A folder that plainly has none gives no sign."""
+    hints = []
+    if classes:
+        hints.append(f"{listing.label_file or listing.root} has only one class so far, {classes[0]!r}.")
+        hints += _unlabelled_hints(listing.layout)
+    sheets = [name for name in listing.others if name.lower().endswith(SHEET_SUFFIXES)]
+    if sheets and not listing.label_file:
+        hints.append(f"{sheets[0]} was not read. If it holds the labels, give it as the label file.")
+    return hints
+
+
+def _labelling(listing: _Listing, for_sweep: bool) -> Labelling:
+    root, layout, sheet = listing.root, listing.layout, listing.label_file
     if sheet:
-        given = labelling.from_file(root, layout, for_sweep, sheet, names)
+        given = labelling.from_file(root, layout, for_sweep, sheet, listing.images)
     else:
         given = labelling.from_folders(root, layout, for_sweep)
     classes = sorted(set(given.labels.values()))
-    hints = [f"The images in {name}/ count as unlabelled." for name in sorted(layout.unlabelled)]
     if for_sweep:
-        check_classes(classes, str(sheet or root), " ".join(hints + given.notes))
-    elif len(classes) == 1:
-        given.notes.append(" ".join([f"{sheet or root} has only one class so far, {classes[0]!r}.", *hints]))
-    return layout, sheet, given
+        check_classes(classes, str(sheet or root), " ".join(_unlabelled_hints(layout) + given.notes))
+    if len(classes) < 2:
+        return replace(given, notes=_too_few_hints(listing, classes) + given.notes)
+    return given
 
 
-def _sources(given: labelling.Labelling, files: list[str]) -> dict[str, int]:
-    return dict(Counter(given.sources[name] for name in files if name in given.sources))
+def _labels_of(files: Sequence[str], given: Labelling) -> FileLabels:
+    labels = [given.labels.get(name) for name in files]
+    sources = Counter(given.sources[name] for name in files if name in given.sources)
+    return labels, dict(sources), given.notes + class_names.doubts(filter(None, labels))
 
 
 def read_labels(
-    root: Path, label_file: str | os.PathLike | None, files: list[str]
-) -> tuple[list[str | None], dict[str, int], list[str]]:
-    """The labels that `read_folder` would give these files, their sources and its notes. No image is read."""
-    given = _labelling(root, list_files(root), label_file, for_sweep=False)[2]
-    labels = [given.labels.get(name) for name in files]
-    notes = given.notes + class_names.doubts(filter(None, labels))
+    root: str | os.PathLike, label_file: str | os.PathLike | None, files: Sequence[str]
+) -> FileLabels:
+    """What `read_folder` would now say of these relative paths. No image is opened."""
+    listing = _listing(root, label_file)
+    given = _labelling(listing, for_sweep=False)
+    labels, sources, notes = _labels_of(files, given)
+    gone = sorted(set(files) - set(listing.images))
+    if gone:
+        notes.append(
+            f"{len(gone)} of the images, such as {gone[0]}, were moved or removed, so they have no label. "
+            "Read the folder again to find them."
+        )
     others = sorted(given.labels.keys() - set(files))
     if others:
         notes.append(
             f"{len(others)} labelled files, such as {others[0]}, were not in fit, so they are not used."
         )
-    return labels, _sources(given, files), notes
+    return labels, sources, notes
 
 
 def read_folder(
@@ -145,34 +187,31 @@ def read_folder(
 ) -> Folder:
     """`label_file` is by default the folder's own, if it has one.
 
-    A sweep needs two classes, and a damaged image is an error. Its classes can stand in splits. The names
-    in `files` then start with train/, val/ or test/, whatever those folders are called.
+    A sweep needs two classes or more. For it a damaged image is an error, and the classes can stand in
+    splits. The names in `files` then start with train/, val/ or test/, whatever those folders are called.
     """
-    root = Path(folder).expanduser().absolute()
-    found = list_files(root)
-    names = list(filter(is_image, found))
-    layout, sheet, given = _labelling(root, found, label_file, for_sweep)
-    images, reasons, scale = read_files([root / name for name in names], report, wanted)
+    listing = _listing(folder, label_file)
+    given = _labelling(listing, for_sweep)
+
+    names = listing.images
+    images, reasons, scale = read_files([listing.root / name for name in names], report, wanted)
     damaged = {names[n]: reason for n, reason in reasons.items()}
-    if for_sweep and damaged:
-        raise unreadable(damaged)
     files = [name for name in names if name not in damaged]
-    labels = [given.labels.get(name) for name in files]
-    lost = set(given.labels.values()) - set(labels)
-    if not files:
+    if damaged and (for_sweep or not files):
         raise unreadable(damaged)
+    labels, sources, notes = _labels_of(files, given)
+    lost = set(given.labels.values()) - set(labels)
     if lost:
         raise unreadable({name: why for name, why in damaged.items() if given.labels.get(name) in lost})
 
-    others = [name for name in found if not is_image(name) and root / name != sheet]
     return Folder(
-        files=[_under_plain_split(name, layout) for name in files] if for_sweep else files,
+        files=[_under_plain_split(name, listing.layout) for name in files] if for_sweep else files,
         images=np.delete(images, list(reasons), 0) if reasons else images,
         labels=labels,
-        skipped=damaged | dict.fromkeys(others, "not a supported image format"),
+        skipped=damaged | dict.fromkeys(listing.others, "not a supported image format"),
         scale=scale,
-        label_sources=_sources(given, files),
-        notes=given.notes + class_names.doubts(filter(None, labels)),
-        root=root,
-        label_file=sheet,
+        label_sources=sources,
+        notes=notes,
+        root=listing.root,
+        label_file=listing.label_file,
     )

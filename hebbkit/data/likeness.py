@@ -1,4 +1,7 @@
-"""How far apart two small pictures are, if exposure, noise and a slight shift do not count."""
+"""How far apart two small pictures are, if exposure, noise and a slight shift do not count.
+
+Lengths are in the pixels of a picture that is `SIDE` wide. Each three channels make one grey layer.
+"""
 
 from itertools import product
 
@@ -9,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 from torch import Tensor
 
 from hebbkit.base.products import matmul
-from hebbkit.data.images.pixels import SIDE
+from hebbkit.data.images.pixels import CHANNELS, SIDE
 
 NOISE_BLUR = 0.7  # in pixels. What is finer is noise.
 LIGHTING_BLUR = 3.0  # what is coarser is lighting
@@ -17,21 +20,27 @@ SHIFT = 2  # the most whole pixels by which two pictures are lined up
 OUTLINE_BLUR = 2.0  # an outline is a thumbnail so blurred that a shift hardly changes it
 OUTLINE_STEP = 4
 FAINT = 1e-2  # in grey levels. A picture with less detail than this has only rounding errors.
+MINOR_LAYER = 1 / 4  # a layer with less than this share of the richest one's detail may be mostly noise
 UNRELATED = 2**0.5  # the distance between two unit vectors at right angles
 CHUNK = 256
 
 
 def _blur(pictures: np.ndarray, pixels: float) -> np.ndarray:
-    return gaussian_filter(pictures, pixels, mode="nearest", axes=(1, 2))
+    return gaussian_filter(pictures, pixels, mode="nearest", axes=(2, 3))
+
+
+def _layers(images: np.ndarray) -> np.ndarray:
+    triples = np.split(images, range(CHANNELS, images.shape[3], CHANNELS), axis=3)
+    layers = np.stack([triple.mean(3, dtype=np.float32) for triple in triples], 1)
+    if layers.shape[2:] == (SIDE, SIDE):
+        return layers
+    return F.interpolate(torch.from_numpy(layers), (SIDE, SIDE), mode="bilinear", antialias=True).numpy()
 
 
 def details(images: np.ndarray) -> Tensor:
-    """The edges and textures (n, 32, 32) of images (n, side, side, channels)."""
-    grey = images.mean(3, dtype=np.float32)
-    if grey.shape[1] != SIDE:  # for which the blurs and limits were chosen
-        grey = F.interpolate(torch.from_numpy(grey)[:, None], SIDE, mode="bilinear", antialias=True)[
-            :, 0
-        ].numpy()
+    """The edges and textures (n, layers, SIDE, SIDE) of images (n, side, side, channels)."""
+    chunks = np.split(images, range(CHUNK, len(images), CHUNK))
+    grey = np.concatenate([_layers(chunk) for chunk in chunks])
     detail = _blur(grey, NOISE_BLUR)
     detail -= _blur(grey, LIGHTING_BLUR)
     return torch.from_numpy(detail)
@@ -40,7 +49,7 @@ def details(images: np.ndarray) -> Tensor:
 def candidates(pictures: Tensor, asked: Tensor, among: Tensor, count: int) -> Tensor:
     """Pairs (n, 2) of each picture in `asked` with the `count` in `among` that have the nearest outlines."""
     middle = slice(OUTLINE_STEP // 2, None, OUTLINE_STEP)
-    outlines = torch.from_numpy(_blur(pictures.numpy(), OUTLINE_BLUR))[:, middle, middle]
+    outlines = torch.from_numpy(_blur(pictures.numpy(), OUTLINE_BLUR))[..., middle, middle]
     outlines = F.normalize(outlines.flatten(1))
     others = outlines[among].T
     count = min(count + 1, len(among))  # one more, as a picture finds itself
@@ -60,7 +69,7 @@ def _line_up(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return middle, windows[torch.arange(len(b)), row, column]
 
 
-def _distances(a: Tensor, b: Tensor) -> Tensor:
+def _layer_distances(a: Tensor, b: Tensor) -> Tensor:
     a, b = _line_up(a, b)
     blank = (a.std((1, 2)) < FAINT) | (b.std((1, 2)) < FAINT)
     a, b = F.normalize(a, dim=(1, 2)), F.normalize(b, dim=(1, 2))  # type: ignore[arg-type]
@@ -70,6 +79,14 @@ def _distances(a: Tensor, b: Tensor) -> Tensor:
         direction = F.normalize(slope.flatten(1))
         difference -= (difference * direction).sum(1, keepdim=True) * direction
     return difference.norm(dim=1).masked_fill(blank, UNRELATED)
+
+
+def _distances(a: Tensor, b: Tensor) -> Tensor:
+    """Two pictures are as far apart as their least alike layers. A minor layer counts for less."""
+    apart = _layer_distances(a.flatten(0, 1), b.flatten(0, 1)).view(len(a), -1)
+    detail = torch.maximum(a.std((2, 3)), b.std((2, 3))).clamp(min=FAINT)
+    weights = detail / (MINOR_LAYER * detail.amax(1, keepdim=True))
+    return (apart * weights.clamp(max=1)).amax(1)
 
 
 def distances(pictures: Tensor, pairs: Tensor) -> Tensor:

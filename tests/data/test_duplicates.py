@@ -67,6 +67,35 @@ def test_a_changed_copy_joins_its_original_and_nothing_else(n, left, top, exposu
     assert groups(np.stack([*OTHERS, copy]), np.arange(21) % 2).tolist() == [*range(20), n]
 
 
+def bands(seeds, side, left=8):
+    """Three channels from the scene of each seed."""
+    views = [
+        Image.fromarray(scene(seed)[8:104, left : left + 96].clip(0, 255).astype(np.uint8)) for seed in seeds
+    ]
+    return np.dstack([view.resize((side, side)) for view in views])
+
+
+@pytest.mark.parametrize(("side", "channels"), [(16, 3), (64, 3), (128, 4), (32, 5), (64, 13)])
+def test_a_shifted_copy_joins_its_original_at_any_side_and_channel_count(side, channels):
+    images = [bands(range(5 * n, 5 * n + 5), side) for n in range(10)] + [bands(range(5), side, left=12)]
+    assert groups(np.stack(images)[..., :channels], np.full(11, -1)).tolist() == [*range(10), 0]
+
+
+@pytest.mark.parametrize("channels", [4, 6, 13])
+def test_images_that_differ_only_in_their_last_channel_are_no_copies(channels):
+    images = np.stack([bands(range(5), 64)[..., :channels]] * 10)
+    images[..., -1] = [bands([10 + n], 64)[..., 0] for n in range(10)]
+    assert groups(images, np.zeros(10, int)).tolist() == list(range(10))
+    order = splits.content_order(images, [0] * 10)
+    assert [9 - n for n in splits.content_order(images[::-1], [0] * 10)] == order
+
+
+def test_a_channel_of_faint_noise_does_not_part_copies():
+    images = np.stack([bands([n % 10, 0], 32)[..., :4] for n in range(11)])
+    images[..., 3] = np.random.RandomState(0).randint(0, 3, (11, 32, 32))
+    assert groups(images, np.full(11, -1)).tolist() == [*range(10), 0]
+
+
 def test_long_bursts_stay_whole_even_if_one_is_most_of_its_class():
     images = np.stack([*burst(0, 40), *burst(1, 15), *burst(2, 30), *burst(3, 30)])
     found = groups(images, np.repeat([0, 1], [55, 60]))

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,11 @@ from hebbkit.data.images.pixels import (
     WHITE_8,
     WHITE_16,
     Picture,
+    Source,
+    band_axis,
     channels_last,
+    looks_like_alpha,
+    too_many_channels,
 )
 from hebbkit.data.images.reading import THREADS, USUAL, Wanted, read_images, unreadable
 from hebbkit.data.images.scales import Scale
@@ -136,29 +139,44 @@ def as_grid(values: np.ndarray) -> np.ndarray:
     return channels_last(values)
 
 
-def _reaches_opaque(grid: np.ndarray) -> bool:
-    peak = grid[..., CHANNELS].max()
-    return peak == WHITE_8 if grid.dtype == np.uint8 else peak in OPAQUE
+def _opaque(fourth: np.ndarray) -> float | None:
+    """The value that stands for opaque, if this channel can be transparency at all."""
+    top = WHITE_8 if fourth.dtype == np.uint8 else fourth.max()
+    return float(top) if top in OPAQUE else None
 
 
-def _has_transparency(items: Items, wanted: Wanted) -> bool:
-    """Whether a fourth channel is that, and no measurement. Most such images are opaque somewhere."""
-    if wanted.channels is not None:
-        return wanted.channels == CHANNELS
-    grids = (as_grid(item) for item in items if isinstance(item, np.ndarray))
-    reach = [_reaches_opaque(grid) for grid in grids if grid.shape[2] == RGBA]
-    return 2 * sum(reach) >= len(reach)
-
-
-def _picture(values: np.ndarray, has_transparency: bool) -> Picture:
+def _colours(values: np.ndarray) -> Picture:
     values = as_grid(values)
-    if values.shape[2] != RGBA or not has_transparency:
+    channels = values.shape[2]
+    if channels <= CHANNELS:
         return Picture(values)
     alpha = values[..., CHANNELS]
-    opaque = WHITE_8 if values.dtype == np.uint8 else alpha.max()
-    if opaque not in OPAQUE:  # a fourth measurement after all
-        return Picture(values)
-    return Picture(values[..., :CHANNELS], alpha, float(opaque))
+    opaque = _opaque(alpha)
+    if channels > RGBA or opaque is None:
+        raise too_many_channels(channels)
+    return Picture(values[..., :CHANNELS], alpha, opaque)
+
+
+def _array_source(values: np.ndarray) -> Source:
+    bands = np.moveaxis(values, band_axis(values.shape), 2) if values.ndim == 3 else as_grid(values)
+    height, width, channels = bands.shape
+
+    def fourth_is_data() -> bool:
+        fourth = bands[..., CHANNELS]
+        opaque = _opaque(fourth)
+        return opaque is None or not looks_like_alpha(fourth, opaque)
+
+    return Source(
+        max(height, width),
+        channels,
+        as_colours=lambda side: nullcontext(_colours(values)),
+        as_bands=lambda: nullcontext(Picture(bands)),
+        fourth_is_data=fourth_is_data,
+    )
+
+
+def _pillow_source(image: Image.Image) -> Source:
+    return Source(max(image.size), CHANNELS, lambda side: nullcontext(from_pillow(image.copy())))
 
 
 def _unread_file(image: Any) -> Path | None:
@@ -169,28 +187,23 @@ def _unread_file(image: Any) -> Path | None:
     return None
 
 
-def open_item(item: Item, has_transparency: bool = True) -> AbstractContextManager[Image.Image | Picture]:
+def open_item(item: Item) -> AbstractContextManager[Source]:
     if isinstance(item, np.ndarray):
-        return nullcontext(_picture(item, has_transparency))
+        return nullcontext(_array_source(item))
     if isinstance(item, Path):
         return opened(item)
     path = _unread_file(item)
-    return opened(path) if path else nullcontext(from_pillow(item.copy()))
+    return opened(path) if path else nullcontext(_pillow_source(item))
 
 
 def to_images(
-    items: Items,
-    fitted: Scale | None,
-    report: Report,
-    open_one: Callable | None = None,
-    wanted: Wanted = USUAL,
+    items: Items, fitted: Scale | None, report: Report, open_one: Callable = open_item, wanted: Wanted = USUAL
 ) -> tuple[np.ndarray, Scale]:
     """The images as uint8 (n, side, side, channels), and their scale. `fitted` is the one of `fit`."""
     names = [str(item) if isinstance(item, Path) else f"X[{n}]" for n, item in enumerate(items)]
     threads = THREADS if all(isinstance(item, Path) for item in items) else 1
-    opener = open_one or partial(open_item, has_transparency=_has_transparency(items, wanted))
     images, reasons, scale = read_images(
-        len(items), lambda n: opener(items[n]), report, fitted, threads, wanted
+        len(items), lambda n: open_one(items[n]), report, fitted, threads, wanted
     )
     if reasons:
         raise unreadable({names[n]: reason for n, reason in reasons.items()})

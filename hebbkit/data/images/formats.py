@@ -13,11 +13,23 @@ from PIL import ExifTags, Image
 from tifffile import TiffFile
 
 from hebbkit.data.images import tiffs
-from hebbkit.data.images.pixels import RGBA, SIDE, UPRIGHT, WHITE_8, WHITE_16, Picture, check_size
+from hebbkit.data.images.pixels import (
+    CHANNELS,
+    RGBA,
+    SIDE,
+    UPRIGHT,
+    WHITE_8,
+    WHITE_16,
+    Decoded,
+    Picture,
+    Source,
+    check_size,
+)
 
 FORMATS = ("JPEG", "PNG", "AVIF", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 SUFFIXES = {suffix for suffix, kind in Image.registered_extensions().items() if kind in FORMATS}
 DRAFT_SIDE = 8 * SIDE  # a large JPEG decodes several times faster when shrunk towards this
+DRAFT_MARGIN = 4  # for other sides: the fewest decoded pixels across one pixel of the result
 HUGE = 50_000_000  # pixels; such pictures are decoded one at a time
 
 _one_at_a_time = Lock()
@@ -39,7 +51,7 @@ def _turn(pixels: int) -> AbstractContextManager:
     return _one_at_a_time if pixels > HUGE else nullcontext()
 
 
-def from_pillow(image: Image.Image) -> Image.Image | Picture:
+def from_pillow(image: Image.Image) -> Decoded:
     """An 8-bit image as it is, and a deeper one as numbers."""
     if not image.mode.startswith(("I", "F")):
         return image
@@ -65,7 +77,7 @@ def _deep_pnm(image: Any, file: BinaryIO) -> Picture:
     return Picture(values, bits=image.tile[0].args[-1].bit_length())
 
 
-def _decoded(image: Any, file: BinaryIO) -> Image.Image | Picture:
+def _decoded(image: Any, file: BinaryIO) -> Decoded:
     """Pillow alone would keep only the upper 8 bits of a colour PNG or PNM."""
     if image.format == "PNG" and ";16" in image.tile[0].args:
         return _deep_png(image, file)
@@ -74,31 +86,77 @@ def _decoded(image: Any, file: BinaryIO) -> Image.Image | Picture:
     return from_pillow(image)
 
 
-@contextmanager
-def with_pillow(file: BinaryIO | Path) -> Iterator[Image.Image]:
+def _header(file: BinaryIO | Path) -> Image.Image:
     try:
-        image = Image.open(file, formats=FORMATS)
+        return Image.open(file, formats=FORMATS)
     except Image.UnidentifiedImageError as error:
         raise ValueError(f"it is damaged, or not one of {', '.join(FORMATS)}") from error
-    with image:
-        check_size(*image.size)
-        image.draft(None, (DRAFT_SIDE, DRAFT_SIDE))
-        with _turn(image.width * image.height):
-            yield image
 
 
 @contextmanager
-def opened(source: Path | bytes) -> Iterator[Image.Image | Picture]:
-    """The picture in a file, to be used inside the block."""
+def _drafted(image: Image.Image, side: int) -> Iterator[Image.Image]:
+    """A draft's last row and column can jut out of the picture.
+
+    Cutting that off allows a coarser draft. At the usual side it stays, as stored results rest on it.
+    """
+    check_size(*image.size)
+    size = image.size
+    least = DRAFT_SIDE if side == SIDE else DRAFT_MARGIN * side
+    draft = image.draft(None, (least, least))
+    with _turn(image.width * image.height):
+        if draft and side != SIDE and image.size != size:
+            _, box = draft
+            image = image.resize((side, side), Image.Resampling.BILINEAR, box)
+        yield image
+
+
+@contextmanager
+def with_pillow(file: BinaryIO | Path, side: int = SIDE) -> Iterator[Image.Image]:
+    with _header(file) as header, _drafted(header, side) as image:
+        yield image
+
+
+def _pillow_source(header: Image.Image, file: BinaryIO) -> Source:
+    @contextmanager
+    def as_colours(side: int) -> Iterator[Decoded]:
+        with _drafted(header, side) as image:
+            yield _decoded(image, file)
+
+    return Source(max(header.size), CHANNELS, as_colours)
+
+
+def _tiff_source(found: Any, file: BinaryIO) -> Source:
+    @contextmanager
+    def as_colours(side: int) -> Iterator[Decoded]:
+        if tiffs.suits_pillow(found):
+            with with_pillow(file, side) as image:
+                yield from_pillow(image)
+        else:
+            with _turn(found.size):
+                yield tiffs.decode_colours(found)
+
+    @contextmanager
+    def as_bands() -> Iterator[Picture]:
+        with _turn(found.size):
+            yield tiffs.decode_bands(found)
+
+    def fourth_is_data() -> bool:
+        with _turn(found.size):
+            return tiffs.fourth_is_data(found)
+
+    channels = tiffs.count_channels(found)
+    return Source(tiffs.longer_side(found), channels, as_colours, as_bands, fourth_is_data)
+
+
+@contextmanager
+def opened(source: Path | bytes) -> Iterator[Source]:
+    """The picture in a file, to be decoded inside the block."""
     with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         is_tiff = file.read(len(tiffs.SIGNATURES[0])) in tiffs.SIGNATURES
         file.seek(0)
         if is_tiff:
             with TiffFile(file) as tiff:
-                found = tiffs.find_picture(tiff)
-                if found is not None:
-                    with _turn(found.size):
-                        yield tiffs.decode(found)
-                    return
-        with with_pillow(file) as image:
-            yield _decoded(image, file)
+                yield _tiff_source(tiffs.find_picture(tiff), file)
+        else:
+            with _header(file) as header:
+                yield _pillow_source(header, file)

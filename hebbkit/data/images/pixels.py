@@ -1,19 +1,23 @@
-"""A decoded picture, and its reduction to the small square that a network takes."""
+"""A decoded picture, and its reduction to the small square of bytes that the networks take."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 SIDE = 32
 CHANNELS = 3
-MOST_CHANNELS = 256
 RGBA = CHANNELS + 1  # an axis that is no longer than this holds channels, not rows or columns
 WHITE_8 = 2**8 - 1
 WHITE_16 = 2**16 - 1
 UPRIGHT = 1  # among EXIF's orientations
 REAL_KINDS = "buif"  # NumPy's booleans, unsigned and signed integers, and floats
 MAX_PIXELS = 500_000_000  # pixel-shift cameras reach 400 million
+MOST_CHANNELS = 256
+MAX_VALUES = RGBA * MAX_PIXELS  # over all the channels of one picture
 STRIP_PIXELS = 1 << 20  # a large picture is converted in strips of this size, which bounds the copies
 
 
@@ -28,16 +32,36 @@ class Picture:
     orientation: int = UPRIGHT
 
     def __post_init__(self) -> None:
-        channels = self.values.shape[2]
-        if channels > MOST_CHANNELS:
-            raise too_many_channels(channels, MOST_CHANNELS)
         is_float = self.values.dtype.kind == "f"
         if is_float and not np.isfinite([self.values.min(), self.values.max()]).all():
             raise ValueError("it has NaN or infinite pixels, which need filling in")
 
 
+Decoded = Image.Image | Picture
+
+
+def _no_bands() -> NoReturn:
+    raise ValueError(f"it has no more than {CHANNELS} channels")
+
+
+@dataclass(frozen=True)
+class Source:
+    """An image of which only the header has been read. Its set decides how it is decoded."""
+
+    longer_side: int
+    channels: int  # grey can count as three, and a fourth that could be transparency counts
+    as_colours: Callable[[int], AbstractContextManager[Decoded]]  # up to three channels, for a given side
+    as_bands: Callable[[], AbstractContextManager[Picture]] = _no_bands  # all of more than three channels
+    fourth_is_data: Callable[[], bool] = lambda: False  # whether it looks so, if there are four
+
+
 def too_many_channels(channels: int, limit: int = CHANNELS) -> ValueError:
     return ValueError(f"it has {channels} channels, and the limit is {limit}: choose or merge some")
+
+
+def looks_like_alpha(values: np.ndarray, opaque: float) -> bool:
+    """Most of what shows in a transparent picture is fully opaque, whereas a measurement seldom saturates."""
+    return bool(2 * np.count_nonzero(values == opaque) > np.count_nonzero(values))
 
 
 def check_size(width: int, height: int) -> None:
@@ -49,11 +73,21 @@ def channels_last(values: np.ndarray) -> np.ndarray:
     """An array that does not name its axes, as (height, width, channels)."""
     if values.ndim == 2:
         return values[..., None]
-    first, middle, last = values.shape
-    is_square_so_far = first == middle > RGBA
-    if last > RGBA and first < last and not is_square_so_far:
+    first, _, last = values.shape
+    if last > RGBA and first < last:
         return np.moveaxis(values, 0, 2)
     return values
+
+
+def band_axis(shape: tuple[int, ...]) -> int:
+    """Which end of three unnamed axes holds the channels, if there can be any number of them."""
+    first, middle, last = shape
+    if min(first, last) > RGBA:  # two equal axes are the sides of a square
+        if first == middle:
+            return 2
+        if middle == last:
+            return 0
+    return 0 if last > RGBA and first < last else 2
 
 
 def strips(width: int, height: int) -> list[slice]:
@@ -114,6 +148,9 @@ def to_array(image: Image.Image, side: int = SIDE) -> np.ndarray:
 
 
 def for_display(image: np.ndarray) -> np.ndarray:
-    """An image of bytes as RGB. Of many channels, each third is averaged into one colour."""
-    thirds = np.array_split(image, CHANNELS, axis=2)
-    return np.dstack([third.mean(2) for third in thirds]).round().astype(np.uint8)
+    """An image of bytes as RGB. More than three channels are averaged in three runs, so that all show."""
+    values = np.atleast_3d(image)
+    if values.shape[2] <= CHANNELS:
+        return np.array(to_pillow(Picture(values)).convert("RGB"))
+    colours = [run.mean(2) for run in np.array_split(values, CHANNELS, axis=2)]
+    return np.dstack(colours).round().astype(np.uint8)

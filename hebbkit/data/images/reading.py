@@ -1,11 +1,11 @@
-"""A set of images to bytes of one shape, all on one scale."""
+"""A set of images to bytes, all of one shape and on one scale."""
 
 import os
+import sys
 import warnings
-from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -15,13 +15,16 @@ from PIL import Image
 
 from hebbkit.base.errors import InputError
 from hebbkit.base.progress import Report
-from hebbkit.data.images import scales
+from hebbkit.data.images import scales, survey
 from hebbkit.data.images.formats import SUFFIXES, opened, own_pixel_limit
 from hebbkit.data.images.pixels import (
     CHANNELS,
+    MOST_CHANNELS,
     SIDE,
     UPRIGHT,
+    Decoded,
     Picture,
+    Source,
     to_array,
     to_bytes,
     to_pillow,
@@ -31,25 +34,41 @@ from hebbkit.data.images.scales import Extent, Levels, Scale
 
 DECODING = 2  # part of a cache's stamp: raise it whenever some file would decode to other bytes
 SHAPE = (SIDE, SIDE, CHANNELS)
-LARGER_SIDE = 64
-SMALL = 48  # pixels. Images with shorter sides gain nothing from the larger one.
+MIN_SIDE = 16
+MAX_SIDE = 256
+SURVEY_SHARE = 0.1  # of the progress, for reading the headers
 THREADS = min(8, os.cpu_count() or 1)
 BATCH = 16  # images that a thread reads in one go
 MOST_NAMED = 10  # files, in one message
 
 _LEFT_BEHIND = ("thumbs.db", "desktop.ini", "icon\r", "@eadir")
 
-Opener = Callable[[int], AbstractContextManager[Image.Image | Picture]]  # from an image's position
+Opener = Callable[[int], AbstractContextManager[Source | Decoded]]  # from an image's position
 
 
 class Wanted(NamedTuple):
-    """The shape to give each image. None stands for what suits the set."""
+    """The shape to read images in. None stands for whatever suits the set."""
 
     side: int | None = SIDE
     channels: int | None = CHANNELS
 
+    def check(self) -> None:
+        if self.side is not None and not MIN_SIDE <= self.side <= MAX_SIDE:
+            raise InputError(f"The size must be from {MIN_SIDE} to {MAX_SIDE} pixels, not {self.side}.")
+        if self.channels is not None and not CHANNELS <= self.channels <= MOST_CHANNELS:
+            raise InputError(
+                f"Images are read with {CHANNELS} to {MOST_CHANNELS} channels, not {self.channels}."
+            )
+
 
 USUAL = Wanted()
+
+
+class _Plan(NamedTuple):
+    side: int
+    channels: int
+    most_colours: int  # an image with no more channels than this goes into a set of RGB images
+    others: str  # the images that set the number of channels, for a message
 
 
 def is_clutter(name: str) -> bool:
@@ -78,63 +97,93 @@ def _scaled(picture: Picture, levels: Levels) -> Picture:
     channels = picture.values.shape[2]
     if channels == 1 and levels != Levels.between(levels.black[0], levels.white[0]):
         channels = CHANNELS  # grey, among images whose channels have scales of their own
-    black, white = levels.of_channels(channels)
+    black, white = np.array(levels)[:, :channels]
     return replace(picture, values=to_bytes(picture.values, black, white))
 
 
 def _shrunk(picture: Picture, side: int) -> np.ndarray:
+    height, width, channels = picture.values.shape
     if picture.values.dtype == np.bool_:
-        picture = _scaled(picture, scales.UNIT)
-    values, channels = picture.values, _channels(picture)
-    if values.shape == (side, side, channels) and picture.alpha is None and picture.orientation == UPRIGHT:
-        return values
-    triples = [replace(picture, values=values[..., n : n + CHANNELS]) for n in range(0, channels, CHANNELS)]
-    return np.dstack([to_array(to_pillow(triple), side) for triple in triples])[..., :channels]
+        picture = _scaled(picture, scales.UNIT.for_channels(max(channels, CHANNELS)))
+    is_plain = picture.alpha is None and picture.orientation == UPRIGHT
+    if is_plain and height == width == side and channels >= CHANNELS:
+        return picture.values
+    if channels <= CHANNELS:
+        return to_array(to_pillow(picture), side)
+    triples = np.split(picture.values, range(CHANNELS, channels, CHANNELS), axis=2)  # as Pillow takes them
+    shrunk = [_shrunk(replace(picture, values=triple), side) for triple in triples]
+    return np.dstack(shrunk)[..., :channels]
 
 
-def _channels(image: Image.Image | Picture) -> int:
-    """As a network gets them: fewer than three become three."""
-    return CHANNELS if isinstance(image, Image.Image) else max(CHANNELS, image.values.shape[2])
+def _as_source(image: Source | Decoded) -> Source:
+    if isinstance(image, Source):
+        return image
+    if isinstance(image, Image.Image):
+        return Source(max(image.size), CHANNELS, lambda side: nullcontext(image))
+    height, width, channels = image.values.shape
+    return Source(max(height, width), channels, lambda side: nullcontext(image), lambda: nullcontext(image))
 
 
-def _check_channels(image: Image.Image | Picture, wanted: int) -> None:
-    found = _channels(image)
-    if found != wanted:
-        if wanted == CHANNELS:
-            raise too_many_channels(found)
-        has = f"{CHANNELS} or fewer" if found == CHANNELS else found
-        raise ValueError(f"it has {has} channels, and the other images have {wanted}")
+def _decoded(source: Source, plan: _Plan) -> AbstractContextManager[Decoded]:
+    if plan.channels == CHANNELS and source.channels <= plan.most_colours:
+        return source.as_colours(plan.side)
+    if source.channels > MOST_CHANNELS:
+        raise too_many_channels(source.channels, MOST_CHANNELS)
+    if source.channels != plan.channels:
+        found = source.channels if source.channels > CHANNELS else f"{CHANNELS} or fewer"
+        raise ValueError(f"it has {found} channels, and {plan.others} have {plan.channels}")
+    return source.as_bands()
 
 
-def _shape_for(count: int, open_image: Opener, wanted: Wanted, threads: int) -> tuple[int, int, int]:
-    """What is not given follows the set's median side, and its most common number of channels."""
+def _for_each(
+    positions: Sequence[int], work: Callable[[int], None], report_done: Callable[[int], object], threads: int
+) -> dict[int, str]:
+    """Do the work for each image, and return the reason wherever it failed."""
+    reasons = {}
 
-    def look(n: int) -> tuple[int, int] | None:
-        with suppress(Exception), open_image(n) as image:  # reading it will give the reason
-            sides = image.size if isinstance(image, Image.Image) else image.values.shape[:2]
-            return max(sides), _channels(image)
-        return None
+    def do_batch(start: int) -> int:
+        for n in positions[start : start + BATCH]:
+            try:
+                work(n)
+            except Exception as error:  # decoders raise many kinds
+                reasons[n] = getattr(error, "strerror", None) or str(error) or repr(error)
+        return start
 
-    side, channels = wanted
-    if side is None or channels is None:
-        with own_pixel_limit(), ThreadPoolExecutor(threads) as pool:
-            found = list(filter(None, pool.map(look, range(count)))) or [(SIDE, CHANNELS)]
-        sides, counts = zip(*found)
-        side = side or (SIDE if np.median(sides) < SMALL else LARGER_SIDE)
-        channels = channels or Counter(sorted(counts)).most_common(1)[0][0]
-    return side, side, channels
+    with own_pixel_limit(), ThreadPoolExecutor(threads) as pool:
+        for start in pool.map(do_batch, range(0, len(positions), BATCH)):
+            report_done(start)
+    return reasons
+
+
+def _glances(
+    count: int, open_image: Opener, report: Report, threads: int, wanted: Wanted
+) -> list[survey.Glance]:
+    """Those that fail are left out. They fail again when they are read."""
+    glances = []
+
+    def glance(n: int) -> None:
+        with open_image(n) as image:
+            glances.append(survey.glance_at(_as_source(image), wanted.channels is None))
+
+    _for_each(range(count), glance, lambda done: report(SURVEY_SHARE * done / count), threads)
+    return glances
+
+
+def _plan(wanted: Wanted, glances: list[survey.Glance]) -> _Plan:
+    side = wanted.side or survey.side_for(glances)
+    if wanted.channels is None:
+        return _Plan(side, survey.channels_for(glances), survey.most_colours(glances), "the other images")
+    return _Plan(side, wanted.channels, sys.maxsize, "the images in fit")  # `as_colours` has its own refusals
 
 
 class _Reading:
     """The images of a set as far as they are read. Those that wait for a scale have only an extent."""
 
-    def __init__(
-        self, count: int, open_image: Opener, scale: Scale | None, shape: tuple[int, int, int]
-    ) -> None:
+    def __init__(self, count: int, open_image: Opener, scale: Scale | None, plan: _Plan) -> None:
         self.open_image = open_image
         self.scale = scale
-        self.side, _, self.channels = shape
-        self.images = np.zeros((count, *shape), np.uint8)
+        self.plan = plan
+        self.images = np.zeros((count, plan.side, plan.side, plan.channels), np.uint8)
         self.reasons: dict[int, str] = {}
         self.extents: dict[int, Extent] = {}
         self.lost: list[int] = []
@@ -148,32 +197,21 @@ class _Reading:
             levels = scales.levels_for(extent, scale)
         if scales.is_lost(extent, levels):
             self.lost.append(n)
-        self.images[n] = _shrunk(_scaled(picture, levels), self.side)
+        self.images[n] = _shrunk(_scaled(picture, levels), self.plan.side)
 
     def _read(self, n: int) -> None:
-        with self.open_image(n) as image:
-            _check_channels(image, self.channels)
+        with self.open_image(n) as source, _decoded(_as_source(source), self.plan) as image:
             if isinstance(image, Image.Image):
-                self.images[n] = to_array(image, self.side)
+                self.images[n] = to_array(image, self.plan.side)
             elif image.values.dtype in (np.uint8, np.bool_):
-                self.images[n] = _shrunk(image, self.side)
+                self.images[n] = _shrunk(image, self.plan.side)
             elif self.scale is None:
                 self.extents[n] = scales.extent_of(image)
             else:
                 self._read_deep(n, image, self.scale)
 
     def read(self, positions: Sequence[int], report_done: Callable[[int], None], threads: int) -> None:
-        def read_batch(start: int) -> int:
-            for n in positions[start : start + BATCH]:
-                try:
-                    self._read(n)
-                except Exception as error:  # decoders raise many kinds
-                    self.reasons[n] = getattr(error, "strerror", None) or str(error) or repr(error)
-            return start
-
-        with own_pixel_limit(), ThreadPoolExecutor(threads) as pool:
-            for start in pool.map(read_batch, range(0, len(positions), BATCH)):
-                report_done(start)
+        self.reasons |= _for_each(positions, self._read, report_done, threads)
 
 
 def read_images(
@@ -188,11 +226,16 @@ def read_images(
 
     Without a `scale`, images deeper than 8 bits are opened twice: to measure one, and then to apply it.
     """
-    reading = _Reading(count, open_image, scale, _shape_for(count, open_image, wanted, threads))
+    wanted.check()
+    needs_survey = None in wanted
+    glances = _glances(count, open_image, report, threads, wanted) if needs_survey else []
+    surveyed = SURVEY_SHARE if needs_survey else 0
+    reading = _Reading(count, open_image, scale, _plan(wanted, glances))
 
     def report_done(done: int) -> None:
         """Opening an image only to measure it is half of its work."""
-        report(max(0, done - len(reading.extents) / 2) / count)
+        share = max(0, done - len(reading.extents) / 2) / count
+        report(surveyed + (1 - surveyed) * share)
 
     reading.read(range(count), report_done, threads)
     if reading.scale is None:

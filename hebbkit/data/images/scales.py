@@ -12,7 +12,7 @@ import numpy as np
 
 from hebbkit.data.images.pixels import CHANNELS, WHITE_8, WHITE_16, Picture
 
-SAMPLE_PIXELS = 1 << 18  # a picture's range is taken from about this many pixels
+SAMPLE_PIXELS = 1 << 18  # a picture's range is taken from about this many pixels, or fewer of many channels
 ODD_PIXELS = 0.001  # the share of a picture's pixels, at each end, that can be outliers
 ODD_PICTURES = 0.025  # the same for the pictures of a set
 PIXEL_REACH = 1  # an outlying pixel is further from the others than this many times their range
@@ -33,12 +33,13 @@ class Levels(NamedTuple):
     white: tuple[float, ...]
 
     @classmethod
-    def between(cls, black: float, white: float) -> "Levels":
-        return cls((float(black),) * CHANNELS, (float(white),) * CHANNELS)
+    def between(cls, black: float, white: float, channels: int = CHANNELS) -> "Levels":
+        return cls((float(black),) * channels, (float(white),) * channels)
 
-    def of_channels(self, count: int) -> np.ndarray:
-        """A row of blacks and a row of whites. Levels from `between` suit any number of channels."""
-        return np.array([np.resize(end, count) for end in self])
+    def for_channels(self, channels: int) -> "Levels":
+        """A range that all channels share, for another number of them. Other levels stay as they are."""
+        is_shared = len(set(zip(self.black, self.white))) == 1
+        return Levels.between(self.black[0], self.white[0], channels) if is_shared else self
 
 
 UNIT = Levels.between(0, 1)
@@ -109,7 +110,8 @@ def _is_lossless(values: np.ndarray, levels: Levels) -> bool:
 
 def extent_of(picture: Picture) -> Extent:
     height, width, channels = picture.values.shape
-    step = math.ceil(math.sqrt(height * width / SAMPLE_PIXELS))
+    pixels = SAMPLE_PIXELS * CHANNELS // max(channels, CHANNELS)
+    step = math.ceil(math.sqrt(height * width / pixels))
     sample = picture.values[::step, ::step].astype(np.float64)
     odd = math.ceil(ODD_PIXELS * sample[..., 0].size)
     ranges = [_range(sample[..., channel], odd, PIXEL_REACH) for channel in range(channels)]
@@ -183,12 +185,12 @@ def measure(extents: Sequence[Extent]) -> Scale:
     others = [extent for extent in extents if extent.kind not in scale]
     if others:
         scale |= dict.fromkeys(sorted({extent.kind for extent in others}), _shared_levels(others))
-    return scale
+    return {kind: levels.for_channels(len(extents[0].lows)) for kind, levels in scale.items()}
 
 
 def is_lost(extent: Extent, levels: Levels) -> bool:
     """Whether a picture with some contrast would come out flat, or mostly black or white."""
-    black, white = levels.of_channels(len(extent.lows))
+    black, white = np.array(levels)
     spans = extent.highs - extent.lows
     shown = extent.highs.clip(black, white) - extent.lows.clip(black, white)
     half_a_level = (white - black) / (2 * WHITE_8)
@@ -220,14 +222,13 @@ def _by_convention(extent: Extent, fitted: Levels | None) -> Levels:
     raise _unlike_fit(extent)
 
 
-def levels_for(extent: Extent, scale: Scale) -> Levels:
-    """The levels of a picture that `measure` did not see."""
+def _choose_levels(extent: Extent, scale: Scale) -> Levels:
     fitted = scale.get(extent.kind)
     if fitted is None:
         unusual = [levels for levels in scale.values() if levels not in USUAL]
         if not unusual:
             return _by_convention(extent, max(scale.values(), default=None))
-        if is_lost(extent, unusual[0]):
+        if is_lost(extent, unusual[0].for_channels(len(extent.lows))):
             raise _unlike_fit(extent)
         return unusual[0]
     if fitted not in USUAL:
@@ -235,3 +236,9 @@ def levels_for(extent: Extent, scale: Scale) -> Levels:
     if extent.kind == "16-bit" and extent.high < DIM_WORDS:  # a little brighter than a dim set
         return fitted
     return _by_convention(extent, fitted)
+
+
+def levels_for(extent: Extent, scale: Scale) -> Levels:
+    """The levels of a picture that `measure` did not see."""
+    like_usual = {kind: levels.for_channels(CHANNELS) for kind, levels in scale.items()}
+    return _choose_levels(extent, like_usual).for_channels(len(extent.lows))

@@ -178,12 +178,27 @@ def _in_workbook(content: bytes, finder: Finder) -> tuple[Evidence, Table] | Non
     return candidates[0] if candidates else None
 
 
-def find_table(content: bytes, finder: Finder) -> Table:
+def _is_only_a_heading(content: bytes) -> bool:
+    """Whether a file names its column of labels, and has no rows yet."""
+    if sheets.is_workbook(content):
+        readings = [[row for rows in sheets.worksheets(content) for row in rows]]
+    else:
+        readings = list(sheets.split_at_delimiters(sheets.decode(content)))
+    for rows in readings:
+        filled = [row for row in rows if any(row)]
+        if len(filled) == 1 and _heads_labels(filled[0]):
+            return True
+    return False
+
+
+def find_table(content: bytes, finder: Finder, may_be_empty: bool = False) -> Table:
     if sheets.is_workbook(content):
         best = _in_workbook(content, finder)
     else:
         text = sheets.decode(content)
         best = _best(sheets.split_at_delimiters(text), finder) or _best(sheets.split_at_spaces(text), finder)
+    if best is None and may_be_empty and _is_only_a_heading(content):
+        return Table([], [], 0)
     if best is None:
         raise InputError("there must be a column of the folder's file names and a column of labels.")
     return best[1]

@@ -35,6 +35,8 @@ def _label_columns(table: Table) -> list[int]:
     named = table.headed("label") or table.headed(*LABEL_HEADINGS)
     if named:
         return [n for n in named if n in filled]
+    if table.headed("predicted"):
+        filled = [n for n in filled if n not in table.headed("unfamiliar")]
     row_numbers = [n for n in filled[:-1] if _numbers_rows(table, n)]
     return [n for n in filled if n not in row_numbers]
 
@@ -143,11 +145,13 @@ def _read(table: Table, finder: Finder, folders: Collection[str]) -> LabelFile:
     return result
 
 
-def read_label_file(path: Path, names: list[str], folders: Collection[str] = ()) -> LabelFile:
+def read_label_file(
+    path: Path, names: list[str], folders: Collection[str] = (), may_be_empty: bool = False
+) -> LabelFile:
     """What the file says of the images `names`. A label is spelt like the one of `folders` that it means."""
     finder = Finder(names)
     try:
-        return _read(find_table(path.read_bytes(), finder), finder, folders)
+        return _read(find_table(path.read_bytes(), finder, may_be_empty), finder, folders)
     except InputError as error:
         raise InputError(f"In {path}, {error}") from None
     except (OSError, UnicodeError, csv.Error) as error:

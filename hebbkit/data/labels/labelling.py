@@ -120,7 +120,7 @@ def _source(name: str, sheet: Path, file: LabelFile, by_folder: dict[str, str]) 
 
 def from_file(root: Path, layout: Layout, for_sweep: bool, sheet: Path, names: list[str]) -> Labelling:
     """The file's labels, and those of the sub-folders where the file gives none."""
-    file = read_label_file(sheet, names, set(layout.folders.values()))
+    file = read_label_file(sheet, names, set(layout.folders.values()), may_be_empty=not for_sweep)
     classes = _class_folders(layout, file)
     by_folder = _spelt_alike({name: folder for name, folder in layout.folders.items() if folder in classes})
     file.labels = _spelt_alike(file.labels, set(by_folder.values()))

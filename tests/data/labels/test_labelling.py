@@ -7,11 +7,12 @@ from PIL import Image
 from samples import write_own
 
 from hebbkit.base.errors import InputError
-from hebbkit.data.folders import read_folder
+from hebbkit.data.folders import read_folder, read_labels
 
 PETS = "cat/1 cat/2 dog/3 dog/4 unlabelled/5"
 BY_FOLDER = {"1": "cat", "2": "cat", "3": "dog", "4": "dog"}
 PREDICTIONS = "file,label,predicted,confidence,original_guess\n"
+FLAGGED = "file,label,predicted,confidence,original_guess,unfamiliar\n"
 
 
 def read(root, images, sheet=None):
@@ -61,6 +62,10 @@ def test_a_file_corrects_and_adds_to_the_sub_folders(tmp_path):
         (PETS, "unlabelled/1.png,\nunlabelled/2.png,cat\ndog/3.png,dog", BY_FOLDER),
         (PETS, "dog/1.png,dog\ncat/5.png,cat", BY_FOLDER),
         # Predictions files
+        (PETS, FLAGGED + "1.png,cat,dog,0.5,dog,\n5.png,,dog,0.9,dog,yes", BY_FOLDER),
+        (PETS, FLAGGED + "1.png,,dog,0.5,dog,yes\n5.png,,cat,0.9,dog,yes", BY_FOLDER | {"5": "cat"}),
+        (PETS, FLAGGED + "5.png,cat,dog,0.9,dog,yes", BY_FOLDER | {"5": "cat"}),
+        (PETS, "file,predicted,unfamiliar\n5.png,cat,yes", BY_FOLDER | {"5": "cat"}),
         (PETS, PREDICTIONS + "1.png,cat,dog,0.5,dog\n5.png,,dog,0.9,dog", BY_FOLDER),
         (
             PETS,
@@ -71,7 +76,51 @@ def test_a_file_corrects_and_adds_to_the_sub_folders(tmp_path):
     ],
 )
 def test_each_image_gets_the_label_that_was_meant(tmp_path, images, sheet, expected):
-    assert labels(read(tmp_path, images, sheet)) == expected
+    folder = read(tmp_path, images, sheet)
+    assert labels(folder) == expected
+    assert read_labels(tmp_path, None, folder.files) == (folder.labels, folder.label_sources, folder.notes)
+
+
+@pytest.mark.parametrize(
+    ("images", "sheet", "note", "refusal"),
+    [
+        ("1 2", None, None, "in no class"),
+        ("images/1 images/2", None, None, "in no class"),
+        ("unlabelled/1 unlabelled/2", None, None, "no labelled images"),
+        ("1 2", "file,label\n", "No row", "must be a column"),
+        ("1 2", "file;label\n;\n", "No row", "must be a column"),
+        ("1 2", "file,label\n1.png,\n", "No row", "no labelled images"),
+        ("1 2", "file,label\n1.png,cat\n", "only one class so far", "only one class"),
+        ("label/1 no_label/2", None, "no_label/ count as unlabelled", "no_label/ count as unlabelled"),
+    ],
+)
+def test_only_a_sweep_needs_two_classes(tmp_path, images, sheet, note, refusal):
+    folder = read(tmp_path, images, sheet)
+    assert len(folder.images) == 2 and len(folder.classes) < 2
+    assert (folder.root, folder.label_file) == (tmp_path, sheet and tmp_path / "Labels.CSV")
+    assert note in " ".join(folder.notes) if note else not folder.notes
+    with pytest.raises(InputError, match=refusal):
+        read_folder(tmp_path, for_sweep=True)
+
+
+def test_a_sheet_that_was_not_read_is_named_if_there_are_no_labels(tmp_path):
+    (tmp_path / "mine.csv").write_text("1.png,cat")
+    assert "mine.csv was not read" in read(tmp_path, "1 2").notes[0]
+
+
+def test_a_folder_of_only_damaged_images_is_refused(tmp_path):
+    (tmp_path / "1.png").write_text("")
+    with pytest.raises(InputError, match=r"1\.png"):
+        read_folder(tmp_path)
+
+
+def test_labels_are_read_again_without_the_images(tmp_path):
+    files = read(tmp_path, PETS).files
+    (tmp_path / "cat/1.png").write_text("")
+    (tmp_path / "unlabelled/5.png").rename(tmp_path / "dog/5.png")
+    found, sources, notes = read_labels(tmp_path, None, files[::-1])
+    assert (found, sources) == ([None, "dog", "dog", "cat", "cat"], {"sub-folders": 4})
+    assert "unlabelled/5.png, were moved" in notes[0] and "dog/5.png, were not in fit" in notes[1]
 
 
 def test_folders_that_differ_in_case_are_one_class(tmp_path):
@@ -97,13 +146,12 @@ def test_what_may_be_a_mistake_is_noted(tmp_path, images, sheet, note):
     [
         ("1 2", "gone.png,a\n1.png,b", r"missing.*gone\.png"),
         ("1 2", "gone,a\n1,a\n2,b", "missing.*gone"),
-        ("1 2", "file,label\n1.png,\n", "no labelled images"),
         ("may/1 may/2", "june/1.png,cat\nmay/2.png,dog", "missing.*june"),
         (PETS, "unlabelled/1.png,dog", "gone, and one of its name is in 'cat'"),
         ("may/1 may/2 may/3 cat/4", "1.png,cat\n2.png,dog", "may not be classes"),
         ("train/cat/1 dev/cat/2 test/cat/3", None, "look like splits"),
         ("train/cat/1 train/dog/2 test/cat/3", "1.png,dog", "look like splits"),
-        ("label/1 no_label/2", None, "no_label/ count as unlabelled"),
+        ("1 2", "gone,too\n", "must be a column"),
     ],
 )
 def test_what_is_ambiguous_is_refused_with_the_cause(tmp_path, images, sheet, cause):

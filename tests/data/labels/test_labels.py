@@ -35,6 +35,12 @@ def test_text_that_stands_for_no_label_is_no_class(blank):
     assert classes.tolist() == ["cat", "dog"] and numbers.tolist() == [0, -1, 1]
 
 
+@pytest.mark.parametrize("y", [[-1, -1], [None, ""], np.full(2, np.nan)])
+def test_there_can_be_no_labels(y):
+    classes, numbers = to_labels(y, 2)
+    assert len(classes) == 0 and numbers.tolist() == [-1, -1]
+
+
 def test_spellings_of_a_class_are_one_class():
     classes, numbers = to_labels(["cat", "Cat", "cat\xa0", "1", "1.0", " "], 6)
     assert classes.tolist() == ["1", "cat"] and numbers.tolist() == [1, 1, 1, 0, 0, -1]
