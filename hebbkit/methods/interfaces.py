@@ -7,9 +7,11 @@ configuration, from which its results take their names.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from types import ModuleType
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -23,9 +25,16 @@ from hebbkit.nn.own_network import Blueprint
 from hebbkit.rules import AnyRule
 
 _PLAIN = (int, float, str, tuple)
+_MIXTURES = 64
 
 Shape = tuple[int, ...]  # of one image: height, width and channels
 Allocate = Callable[[int, int], Tensor]  # gives room for a matrix of features
+
+
+@cache
+def _mixtures(features: int) -> Tensor:
+    """NumPy promises that this generator's numbers never change."""
+    return torch.from_numpy(np.random.RandomState(0).randn(features, _MIXTURES)).float()
 
 
 class Unlabelled(NamedTuple):
@@ -109,8 +118,11 @@ class Encoder(ABC):
         return self
 
     def appearance(self, net: Any, features: Tensor) -> Tensor:
-        """The columns by which to tell whether an image looks like any seen before."""
-        return features
+        """What tells whether an image looks like any seen before. A saved model holds some such rows.
+
+        A few random mixtures keep the distances between images, and are too few to redraw one.
+        """
+        return features @ _mixtures(features.shape[1]).to(features)
 
     def content(self, net: Any, features: Tensor) -> Tensor:
         """The columns by which to tell whether two images show the same."""

@@ -130,7 +130,8 @@ class HebbianClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         if len(others):
             judged[others] = self._apply(images[others], self._judge)
         self.unfamiliar_ = (judged[:, 0] > 1).numpy()
-        self.label_distributions_ = self.transduction_ = None
+        self.label_distributions_: Any = None
+        self.transduction_: Any = None
         if self.head_ is not None:
             self.label_distributions_ = probabilities(judged[:, 1:], judged[:, 0]).numpy()
             guesses = self.label_distributions_.argmax(1)

@@ -1,5 +1,6 @@
 """The images of a fit, kept so that new labels need no new features."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from hebbkit.data.datasets import Examples, content_order
 from hebbkit.methods import Fitted, Method
 from hebbkit.methods.interfaces import Features
 from hebbkit.methods.training import Trainer
+from hebbkit.nn.chunks import in_chunks
 from hebbkit.own_images import advice, learning
 from hebbkit.own_images.familiarity import Familiarity
 from hebbkit.own_images.inputs import Given, Labels
@@ -29,13 +31,20 @@ class Taught(NamedTuple):
     features: Tensor  # of the images that took part
 
 
+def _centring(x: Tensor) -> Callable[[Tensor], Tensor]:
+    """To rows of unit length about the mean, as ridge regression's penalties expect."""
+    mean = x.mean(0)
+    return lambda rows: F.normalize(rows - mean)
+
+
 def _review(
     method: Method, fitted: Fitted, x: Tensor, numbers: np.ndarray, positions: np.ndarray
 ) -> advice.Review:
-    """x holds the features of the labelled images, which are at these positions."""
+    """x holds the features of the images at these positions."""
     if learning.has_seen_labels(method):  # then a label cannot be left out
         return advice.Review(None, {})
-    x = fitted.reads(x) if fitted.reads else F.normalize(x - x.mean(0))
+    known = numbers[positions] >= 0
+    x, positions = in_chunks(fitted.reads or _centring(x), x)[known], positions[known]
     labels = torch.from_numpy(numbers[positions]).to(x.device)
     accuracy, doubts = advice.review(x, labels, fitted.head.out_features)
     return advice.Review(accuracy, {int(positions[row]): guess for row, guess in doubts.items()})
@@ -81,7 +90,7 @@ class Pool:
         familiarity = Familiarity.of(encoder.appearance(features.net, x), known)
         taught = Taught(features.net, None, None, familiarity, advice.Review(None, {}), x)
         if fitted:
-            review = _review(self.method, fitted, x[known], numbers, used[numbers[used] >= 0])
+            review = _review(self.method, fitted, x, numbers, used)
             taught = taught._replace(head=fitted.head, chosen=fitted.chosen, review=review)
         self.given, self.used, self._read = replace(self.given, labels=labels), used, x
         return taught

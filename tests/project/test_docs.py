@@ -196,6 +196,8 @@ def test_the_classifier_example_runs(tiny, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(example("classifier.md"), {})
     assert capsys.readouterr().out == f"['{name}']\n" and (tmp_path / "pets.pt").exists()
+    exec(example("classifier.md", 1), namespace := {"HebbianClassifier": HebbianClassifier})
+    assert namespace["model"].label_sources_ == {"y": 4}
 
 
 def test_the_hebb_plus_tables_are_what_runs_holds():
