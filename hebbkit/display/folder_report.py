@@ -18,7 +18,9 @@ from hebbkit.own_images.classifier import HebbianClassifier
 MOST_CLASSES = 20  # in the confusion matrix
 SIGNIFICANCE = 0.05
 _PICTURE = "width:128px;height:128px;image-rendering:pixelated"
-_CARD = "display:inline-block;vertical-align:top;width:128px;margin:4px;font-size:small;word-break:break-all"
+_CARD = (
+    "display:inline-block;vertical-align:top;width:128px;margin:4px;font-size:small;overflow-wrap:anywhere"
+)
 
 
 def printable(name: str) -> str:
