@@ -37,12 +37,25 @@ def test_the_notebook_keeps_names_as_text(tmp_path):
     assert done.returncode == 0, done.stderr
     page = "".join(outputs(tmp_path / "out.ipynb", "text/html"))
     assert all(
-        text in page for text in ("&lt;b&gt;.png", "&lt;img src=x&gt;", "backprop", "hebb_plus_untrained")
+        text in page for text in ("&lt;b&gt;.png", "&lt;img src=x&gt;", "backprop", "hebb_auto_untrained")
     )
     assert not any(text in page for text in ("<b>", "<img src=x", "$a$"))
     table = pd.read_csv(tmp_path / "p.csv", dtype=str)
     assert len(table) == 8 and set(table.predicted) == {"007", "'=<img src=x>$a$"}
     assert HebbianClassifier.load(tmp_path / "model").classes_[0] == "007"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("each", [0, 2], ids=["no labels", "one class"])
+def test_the_notebook_runs_before_there_are_two_classes(tmp_path, each):
+    write_own(tmp_path / "in", ("cat",), each, unlabelled=6)
+    before = set((tmp_path / "in").rglob("*"))
+    where = {"images": tmp_path / "in", "predictions": tmp_path / "p.csv", "save_model": tmp_path / "model"}
+    done = run_papermill("your_images.ipynb", tmp_path / "out.ipynb", size=32, **where)
+    assert done.returncode == 0, done.stderr
+    table = pd.read_csv(tmp_path / "p.csv")
+    assert table.predicted.isna().all() and table.label.count() == each and "unfamiliar" in table
+    assert set((tmp_path / "in").rglob("*")) == before and not (tmp_path / "model").exists()
 
 
 @pytest.mark.slow
