@@ -20,14 +20,18 @@ COMPONENTS = 300  # of a description, among which the trace rule looks for slow 
 # A code is divided by its deviations to this power, or a few directions would decide every match.
 # Where colour is ignored, the largest of them are gone already.
 EVENING, EVENING_WITHOUT_COLOUR = 0.5, 0.25
+FEWEST_VIEWS = 500  # of each kind. Fewer images are each shown several times.
 _TINY = 1e-6
 _PIXELS_AT_ONCE = 2**16  # that keep a CPU's work in its cache
 
 
 def _components(x: Tensor) -> Tensor:
-    """The leading principal components of centred rows, which are fewer than they are long."""
+    """The leading principal components of centred rows, which are fewer than they are long.
+
+    With a component for every image, the trace rule would fit these images alone.
+    """
     vectors = torch.linalg.eigh(gram(x.T)).eigenvectors
-    count = max(1, min(COMPONENTS, len(x) - 1))
+    count = max(1, min(COMPONENTS, len(x) // 2))
     return F.normalize(matmul(vectors[:, -count:].flip(1).T.contiguous(), x))
 
 
@@ -132,7 +136,7 @@ class HebbAuto(nn.Module):
         count = max(1, trunk.SAMPLE_PIXELS // math.prod(self.shape[:2]))
         self.trunk.learn(scaled(images[: min(count, self.design.sample)]))
         watched, rest = images[: self.design.pairs], images[self.design.pairs :]
-        repeats = min(self.design.most_repeats, self.design.pairs // len(watched))
+        repeats = min(self.design.most_repeats, math.ceil(FEWEST_VIEWS / len(watched)))
         views = list(dict.fromkeys(kind.view for kind in self.kinds if any(kind.view)))
         total, done = len(images) + len(views) * repeats * len(watched), 0
 
