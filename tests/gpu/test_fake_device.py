@@ -33,6 +33,8 @@ class Answers(TorchDispatchMode):
             return True if args[0].dtype is torch.bool else 1
         if operation is aten.bincount.default:
             return args[0].new_ones(args[2])
+        if operation is aten._unique2.default:
+            return args[0], args[0], args[0]
         return operation(*args, **(kwargs or {}))
 
 

@@ -139,7 +139,7 @@ def test_a_later_channel_can_decide_the_class_at_any_size(tiny, tmp_path):
     model.save(tmp_path / "model")
     assert model.net_.shape == (64, 64, 6)
     assert HebbianClassifier.load(tmp_path / "model").score(images[16:], y[16:]) == 1
-    with pytest.raises(InputError, match="the other images have 6"):
+    with pytest.raises(InputError, match="the images in fit have 6"):
         model.predict(X)
 
 

@@ -103,18 +103,16 @@ class ChoosingRidge(ridge.Ridge):
             {name: labelled[:, at] for name, at in columns.items()}, task.labels, task.classes
         )
 
-        scale = x.new_zeros(x.shape[1])
-        for name, share in shares.items():
-            scale[columns[name]] = math.sqrt(share)
-        kept = scale > 0
+        scales = [(columns[name], math.sqrt(share)) for name, share in shares.items()]
 
         def read(features: Tensor) -> Tensor:
-            return features[:, kept] * scale[kept]
+            return torch.cat([scale * features[:, at] for at, scale in scales], 1)
 
         chosen = in_chunks(read, x)
         narrow = ridge.fit(chosen[task.labelled], task.labels, task.classes, chosen[task.unlabelled], self)
         weight = x.new_zeros(task.classes, x.shape[1])  # so that the head reads the features as they come
-        weight[:, kept] = narrow.weight * scale[kept]
+        for (at, scale), part in zip(scales, narrow.weight.chunk(len(scales), 1)):
+            weight[:, at] = scale * part
         head = fixed_linear(weight, narrow.bias)
         fitted = ridge.classifier(task, head, lambda features: features.at(task.layer))
         return fitted._replace(chosen=next(iter(shares)), reads=read)
