@@ -222,11 +222,9 @@ class Method:
     variant_of: str | None = None  # the method from which it differs only by its rule
     arguments: tuple[tuple[str, Any], ...] = ()  # of that rule, by name
     tolerates_bfloat16: bool = False  # whether its benchmark results were shown to stay the same in it
-    replayable: bool = False  # whether a GPU may repeat its steps as a CUDA graph, without their Python code
 
     def on_network(self, network: Blueprint) -> Self:
-        encoder = self.encoder.on_network(network)
-        return replace(self, encoder=encoder, tolerates_bfloat16=False, replayable=False)
+        return replace(self, encoder=self.encoder.on_network(network), tolerates_bfloat16=False)
 
     @property
     def backbone(self) -> str:

@@ -1,14 +1,12 @@
 """The epoch loop that every method shares: batches, the SGD schedule, epoch selection and resuming."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from hebbkit.base.cuda_graphs import Step, replaying
 from hebbkit.base.errors import DivergedError
 from hebbkit.base.progress import Report, silent
 from hebbkit.base.streams import CPU, seeded
@@ -42,7 +40,6 @@ class Trainer:
     resume: State | None = None  # what `save` was last given
     save: Callable[[State], object] = lambda state: None
     schedule: Callable[[int], float] | None = None  # in place of the paper's
-    replayable: bool = False  # see `Method`
 
     def autocast(self) -> torch.autocast:
         enabled = self.settings.precision == "bfloat16"
@@ -55,19 +52,16 @@ class Trainer:
         halvings = (epoch - FIRST_HALVING) // self.settings.halve_every + 1
         return self.settings.lr / 2 ** max(0, halvings)
 
-    def _epoch(self, step: Step, size: int, epoch: int, epochs: int) -> None:
-        """A graph is recorded anew in each epoch, as it holds the learning rate."""
+    def _epoch(self, step: Callable[[Tensor], object], size: int, epoch: int, epochs: int) -> None:
         batches = torch.randperm(size).to(self.device).split(self.settings.batch_size)
-        replays = self.replayable and self.device.type == "cuda"
-        with replaying(step, self.device) if replays else nullcontext(step) as learn:
-            for n, batch in enumerate(batches):
-                learn(batch)
-                self.report((epoch - 1 + n / len(batches)) / epochs)
+        for n, batch in enumerate(batches):
+            step(batch)
+            self.report((epoch - 1 + n / len(batches)) / epochs)
 
     def run(
         self,
         model: nn.Module,
-        step: Step,
+        step: Callable[[Tensor], object],
         size: int,
         epochs: int,
         score: Callable[[], float] | None = None,

@@ -19,15 +19,13 @@ from hebbkit.nn.network import Network
 def flip_and_crop(images: Tensor, shift: int, mirror: bool = True) -> Tensor:
     """Mirror half of the images (n, side, side, 3), and move each by up to `shift`, reflecting the border."""
     count, side = images.shape[:2]
-    with images.device:
-        moved = torch.arange(side) + torch.randint(-shift, shift + 1, (2, count, 1))
-        stays = torch.rand(count, 1) < 0.5
-        each = torch.arange(count)
+    moved = torch.arange(side) + torch.randint(-shift, shift + 1, (2, count, 1))
     last = side - 1
     rows, columns = last - (last - moved.abs()).abs()
+    stays = torch.rand(count, 1) < 0.5
     if mirror:
         columns = columns.where(stays, columns.flip(1))
-    return images[each[:, None, None], rows[:, :, None], columns[:, None, :]]
+    return images[torch.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The linear classifier that reads a layer."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hebbkit.nn.network import Stack
@@ -13,7 +12,7 @@ def flat(features: Tensor) -> Tensor:
 
 
 class Dropout(nn.Module):
-    """Dropout at 0.5. On a CPU it spends one random bit on a value, where `nn.Dropout` draws a number."""
+    """Dropout at 0.5. It spends one random bit on a value, where `nn.Dropout` draws a number."""
 
     patterns: Tensor  # for each byte, its eight bits as factors of 0 or 2
 
@@ -25,8 +24,6 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
             return x
-        if x.is_cuda:
-            return F.dropout(x)
         words = torch.empty(x.numel() // 64 + 1, dtype=torch.int64, device=x.device)
         random_bytes = words.random_(-(2**63), None).view(torch.uint8)
         mask = self.patterns.index_select(0, random_bytes.int()).flatten()

@@ -83,11 +83,11 @@ class HebbianClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         """The method as it suits these parameters, and a trainer with the seed and device."""
         method = self._checked_method()
         self.wanted()
-        return method, self._trainer(method, machine.find_device(self.device))
+        return method, self._trainer(machine.find_device(self.device))
 
-    def _trainer(self, method: Method, device: torch.device) -> Trainer:
+    def _trainer(self, device: torch.device) -> Trainer:
         seed = int(check_random_state(self.random_state).randint(2**31))
-        return Trainer(Settings(validation=False), ("classifier", seed), device, replayable=method.replayable)
+        return Trainer(Settings(validation=False), ("classifier", seed), device)
 
     def adapted(self, name: str) -> Method:
         mirror = parsing.flag_or_auto("mirror", self.mirror)
@@ -178,7 +178,7 @@ class HebbianClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         y is as in `fit`. A mapping from files or positions to labels changes only the labels that it names.
         """
         check_is_fitted(self)
-        trainer = self._trainer(self.method_, self._device)
+        trainer = self._trainer(self._device)
         if X is None:
             pool = self._kept()
             self._teach(pool, inputs.relabelled(pool.given, y), trainer)

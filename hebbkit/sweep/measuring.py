@@ -95,7 +95,7 @@ class Measurer:
         return Labelled(labelled, split.validation, population, classes, decay, cell.regime)
 
     def _trainer(self, cell: Cell, stream: tuple[str | float, ...], report: Report) -> Trainer:
-        return Trainer(self._settings(cell), stream, self.device, report, replayable=cell.method.replayable)
+        return Trainer(self._settings(cell), stream, self.device, report)
 
     def _read_out_trainer(self, cell: Cell, report: Report) -> Trainer:
         """Methods share a cell's stream, which takes some noise out of their paired differences."""

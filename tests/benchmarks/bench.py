@@ -16,7 +16,7 @@ from hebbkit.base import machine
 from hebbkit.data.datasets import DATA_DIR
 
 QUICK = bench_training.SECTIONS | bench_cells.SECTIONS | bench_interfaces.SECTIONS
-SECTIONS = QUICK | bench_training.LONG_SECTIONS | bench_interfaces.LONG_SECTIONS | bench_spikes.LONG_SECTIONS
+SECTIONS = QUICK | bench_interfaces.LONG_SECTIONS | bench_spikes.LONG_SECTIONS
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default {', '.join(QUICK)}")

@@ -23,7 +23,6 @@ from hebbkit import (
     unchecked,
 )
 from hebbkit.base import machine
-from hebbkit.base.cuda_graphs import replaying
 from hebbkit.base.streams import seeded
 from hebbkit.data.datasets import Examples
 from hebbkit.methods.autoencoder import autoencode
@@ -54,27 +53,6 @@ def step(options):
     with machine.prepared(options.device):
         times = medians(partial(net.learn, x[:64]), partial(PlainNet(net), x[:64], 1e-3), budget=10, rounds=5)
     show("batch 64, both with a sweep's allocator settings", *times)
-
-
-@torch.no_grad()
-def graphs(options):
-    """a Hebbian step at batch 64 on a GPU, from Python and as a CUDA graph, against the dense formula"""
-    device, count = options.device, 100
-    net, x = Network().to(device), torch.randn(64, 3, 32, 32, device=device)
-    plain, batch = PlainNet(net), torch.arange(64, device=device)
-    steps = [lambda batch: net.learn(x[batch]), lambda batch: plain(x[batch], 1e-3)]
-
-    def seconds(step):
-        return medians(lambda: [step(batch) for _ in range(count)])[0] / count
-
-    def replayed(step):
-        with replaying(step, device) as replay:
-            return seconds(replay)
-
-    with unchecked():
-        show("from Python", *map(seconds, steps))
-        if device.type == "cuda":
-            show("both as CUDA graphs", *map(replayed, steps))
 
 
 def layers(options):
@@ -268,5 +246,4 @@ def probes(options):
     print(f"largest difference in test top-1: {(results.top1 - scores).abs().max():.2f} points")
 
 
-LONG_SECTIONS = {"graphs": graphs}
 SECTIONS = {section.__name__: section for section in (step, layers, other_axes, own_network, epochs, probes)}

@@ -1,7 +1,6 @@
 """Each method on a GPU against the CPU. HEBBKIT_TEST_DEVICE=cpu rehearses these tests without one."""
 
 import os
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,10 +8,7 @@ import torch
 from samples import make_images, write_folders
 
 from hebbkit import HebbianClassifier, Network, load_network
-from hebbkit.base.machine import find_device
 from hebbkit.methods import METHODS
-from hebbkit.methods.settings import Settings
-from hebbkit.methods.training import Trainer
 
 DEVICE = os.environ.get("HEBBKIT_TEST_DEVICE", "cuda")
 pytestmark = [
@@ -57,40 +53,6 @@ def test_a_sweep_gives_the_cpus_logits(logits, tiny, without_noise, method):
     assert there.device.type == torch.device(DEVICE).type
     allowed = 0.05 if METHODS[method].encoder.is_papers_network else 0.3
     assert (there.cpu() - here).norm() < allowed * here.norm()
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_cuda_graphs_change_nothing(logits, tiny, monkeypatch, method):
-    """With dropout, a partial batch and a rate that halves."""
-    layer = METHODS[method].encoder.layers[-1] or 1
-    cell = {"methods": method, "layers": layer, "device": DEVICE, "batch_size": 5, "regime": 1}
-    cell |= {"epochs": 12, "pretrain_epochs": 2, "lr": 1e-4, "validation": False}
-    replays = []
-    replay = torch.cuda.CUDAGraph.replay
-    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
-    replayed = logits(**cell)
-    assert bool(replays) == (DEVICE == "cuda" and not method.startswith(("hebb_", "stdp_untrained")))
-    replays.clear()
-    monkeypatch.setitem(METHODS, method, replace(METHODS[method], replayable=False))
-    torch.testing.assert_close(replayed, logits(**cell), atol=1e-4, rtol=1e-4)
-    assert not replays
-
-
-def test_an_interrupted_recording_leaves_the_gpu_usable():
-    total = torch.zeros(1, device=DEVICE)
-    calls = []
-
-    def step(batch):
-        calls.append(total.add_(batch.sum()))
-        if len(calls) == 2:
-            raise KeyboardInterrupt
-
-    trainer = Trainer(Settings(batch_size=2), ("test",), find_device(DEVICE), replayable=True)
-    with pytest.raises(KeyboardInterrupt):
-        trainer.run(torch.nn.Module(), step, size=11, epochs=1)
-    total.zero_()
-    trainer.run(torch.nn.Module(), step, size=11, epochs=2)
-    assert total.item() == 2 * sum(range(11))
 
 
 def test_workers_share_the_device_and_a_rule_can_make_tensors(sweep, small, tmp_path):

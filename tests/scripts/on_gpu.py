@@ -40,7 +40,7 @@ if "tests" in options.steps and not succeeds("-m", "pytest", "-q", "-m", "gpu", 
     sys.exit("The GPU's results differ from the CPU's, so nothing was timed or measured.")
 if "timings" in options.steps:
     where = "--device", options.device, "--data-dir", data_dir, "--epochs", options.epochs
-    if not succeeds("tests/benchmarks/bench.py", "graphs", "pretraining", *where):
+    if not succeeds("tests/benchmarks/bench.py", "step", "cells", "pretraining", *where):
         print("A timing failed. The cells do not depend on it.")
 if "cells" in options.steps:
     store = Store(options.runs_dir)
