@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -137,6 +137,16 @@ def _too_few_hints(listing: _Listing, classes: list[str]) -> list[str]:
     return hints
 
 
+def _check_is_no_wrapper(listing: _Listing, name: str) -> None:
+    """An archive often unpacks into a folder of its own, which would pass for the first class."""
+    inner = {PurePosixPath(image).parent for image in listing.images}
+    if len(inner) > 1 and len(listing.layout.folders) == len(listing.images):
+        raise InputError(
+            f"{listing.root} has only one class, {name!r}, which holds every image in several sub-folders. "
+            "If those are the classes, give the folder that holds them. If not, rename it to unlabelled."
+        )
+
+
 def _labelling(listing: _Listing, for_sweep: bool) -> Labelling:
     root, layout, sheet = listing.root, listing.layout, listing.label_file
     if sheet:
@@ -146,6 +156,8 @@ def _labelling(listing: _Listing, for_sweep: bool) -> Labelling:
     classes = sorted(set(given.labels.values()))
     if for_sweep:
         check_classes(classes, str(sheet or root), " ".join(_unlabelled_hints(layout) + given.notes))
+    if len(classes) == 1 and not sheet:
+        _check_is_no_wrapper(listing, classes[0])
     if len(classes) < 2:
         return replace(given, notes=_too_few_hints(listing, classes) + given.notes)
     return given

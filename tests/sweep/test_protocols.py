@@ -90,7 +90,11 @@ ON_PAPERS_NETWORK = {name for name, method in METHODS.items() if method.encoder.
         ("nn.network.POOLED", (1, 2), ON_PAPERS_NETWORK),
         ("methods.softhebb.RATES", (1, 1, 1), {"softhebb"}),
         ("methods.stdp.STEPS", 8, {"stdp", "stdp_untrained"}),
-        ("methods.hebb_plus.network.MEAN_POOL", (4, 4), {"hebb_plus", "hebb_plus_untrained"}),
+        (
+            "methods.hebb_plus.network.MEAN_POOL",
+            (4, 4),
+            {name for name in METHODS if name.startswith("hebb_")},
+        ),
     ],
 )
 def test_a_changed_constant_renames_the_results_that_it_affects(monkeypatch, constant, value, renamed):
