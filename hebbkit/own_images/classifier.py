@@ -22,7 +22,7 @@ from hebbkit.base.errors import InputError
 from hebbkit.base.progress import Progress
 from hebbkit.data import folders
 from hebbkit.data.images import arrays
-from hebbkit.data.images.reading import SHAPE, Wanted
+from hebbkit.data.images.reading import MAX_SIDE, MIN_SIDE, SHAPE, Wanted
 from hebbkit.data.labels.given import to_labels
 from hebbkit.methods import METHODS, Method
 from hebbkit.methods.settings import Settings
@@ -31,8 +31,6 @@ from hebbkit.nn.chunks import in_chunks
 from hebbkit.own_images import advice, format1, inputs, learning, saving
 from hebbkit.own_images.familiarity import Familiarity, probabilities
 from hebbkit.own_images.pool import Pool
-
-SMALLEST_SIZE, LARGEST_SIZE = 16, 256
 
 
 class HebbianClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -98,7 +96,7 @@ class HebbianClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         """How `fit` reads images."""
         side = None
         if not parsing.is_auto(self.size):
-            side = parsing.whole("size, unless it is auto,", self.size, SMALLEST_SIZE, LARGEST_SIZE)
+            side = parsing.whole("size, unless it is auto,", self.size, MIN_SIDE, MAX_SIDE)
         method = self._checked_method()
         if method.encoder.takes_any_shape:
             return Wanted(side, None)

@@ -57,7 +57,6 @@ def _as_small_rgb(images: Tensor) -> Tensor:
 
 def backprop(images: Tensor, mirror: bool, labels: Tensor, asked: Tensor, trainer: Trainer) -> Tensor:
     """The study's `bp_tuned`, scored by its own head."""
-    images = _as_small_rgb(images)
     labelled = Examples(images, labels).take(labels >= 0).to(trainer.device)
     net = Network(None)
     fit_standardisation(net, images)
@@ -105,7 +104,8 @@ def _guessers(
         guessers[method.control] = _ByMethod(model.adapted(method.control), images, classes, None, trainer)
     guessers.setdefault("pixels", partial(pixels, images))
     if with_backprop:
-        guessers["backprop"] = partial(backprop, images, bool(parsing.flag_or_auto("mirror", model.mirror)))
+        mirror = bool(parsing.flag_or_auto("mirror", model.mirror))
+        guessers["backprop"] = partial(backprop, _as_small_rgb(images), mirror)
     return guessers
 
 

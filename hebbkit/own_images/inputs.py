@@ -25,9 +25,9 @@ class Labels(NamedTuple):
     sources: dict[str, int]  # how many came from where
 
     @classmethod
-    def of(cls, y: Any, count: int, sources: dict[str, int] | None = None) -> "Labels":
+    def of(cls, y: Any, count: int) -> "Labels":
         classes, numbers = to_labels([None] * count if y is None else y, count)
-        return cls(classes, numbers, {"y": int((numbers >= 0).sum())} if sources is None else sources)
+        return cls(classes, numbers, {"y": int((numbers >= 0).sum())})
 
     @classmethod
     def of_folder(cls, labels: list[str | None], sources: dict[str, int]) -> "Labels":

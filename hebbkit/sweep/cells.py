@@ -101,7 +101,8 @@ class CellReader:
         """In a grid, even a read-out with no use for validation images is scored on them, to choose by."""
         fitted = self.fit(cell, trainer)
         top1, top5 = self._scores(fitted, trainer)
-        record: Record = {"top1": top1, "top5": top5, "labels": len(self._task(cell).labels)}
+        labels = self.split.train.labels[self.revealed[cell.regime]]
+        record: Record = {"top1": top1, "top5": top5, "labels": len(labels)}
         curve = fitted.curve
         if curve is not None:
             record["epoch"] = curve.index(max(curve)) + 1 if curve else trainer.settings.epochs

@@ -7,12 +7,12 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from hebbkit.base.progress import Report
 from hebbkit.methods import ridge
 from hebbkit.methods.hebb_auto import network, trunk
 from hebbkit.methods.hebb_auto.network import HebbAuto
 from hebbkit.methods.hebb_plus import network as blocks
 from hebbkit.methods.hebb_plus.design import Design
+from hebbkit.methods.hebb_plus.method import FromCodes
 from hebbkit.methods.interfaces import Allocate, Encoder, Features, Fitted, Learned, Shape, Task, Unlabelled
 from hebbkit.methods.settings import Settings
 from hebbkit.methods.training import Trainer
@@ -37,13 +37,6 @@ DESIGN = Design(
 )
 
 
-class _FromCodes(Features):
-    def _compute(self, layer: int, report: Report) -> Tensor:
-        if self.codes is None:
-            return super()._compute(layer, report)
-        return blocks.from_codes(self.net, self.codes, self.images, report)
-
-
 @dataclass(frozen=True)
 class HebbAutoEncoder(Encoder):
     depends_on = (network, trunk, blocks)
@@ -61,7 +54,7 @@ class HebbAutoEncoder(Encoder):
     def features(
         self, net: HebbAuto, images: Tensor, codes: Tensor | None, allocate: Allocate | None
     ) -> Features:
-        return _FromCodes(self, net, images, codes)
+        return FromCodes(self, net, images, codes)
 
     def for_own_images(self, mirror: bool | None, colour: bool | None) -> Self:
         return replace(self, design=replace(self.design, mirror=mirror, colour=colour))

@@ -12,7 +12,7 @@ from hebbkit.methods.hebb_auto import trunk
 from hebbkit.methods.hebb_auto.kinds import Kind, View, kinds
 from hebbkit.methods.hebb_plus import subspaces
 from hebbkit.methods.hebb_plus.design import Design
-from hebbkit.methods.hebb_plus.network import compete, inhibit, scaled
+from hebbkit.methods.hebb_plus.network import compete, inhibit, scaled, set_centred
 from hebbkit.nn.chunks import in_chunks
 from hebbkit.nn.layers import Linear
 
@@ -68,7 +68,7 @@ class Branch(nn.Module):
         power = EVENING_WITHOUT_COLOUR if self.kind.view.colour else EVENING
         w = matmul(w / (deviations[:, None] + _TINY) ** power, components)
         w = F.pad(w, (0, 0, 0, self.design.slow - len(w)))  # few images have few components
-        self.trace.load_state_dict({"weight": w, "bias": -w @ mean})
+        set_centred(self.trace, w, mean)
 
     def learn_prototypes(self, codes: Tensor) -> None:
         epochs = self.design.epochs if self.design.hebbian else 0

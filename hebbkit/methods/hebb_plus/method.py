@@ -33,14 +33,22 @@ _UNRECORDED = {
 _PARTS_UP_TO = 2000  # labels. With more, scoring each part would cost as much as pre-training.
 
 
-@dataclass
-class _WithParts(Features):
-    _parts: dict[str, Tensor] = field(default_factory=dict)
+class FromCodes(Features):
+    """For a network whose `fit` returns the codes of the first images."""
 
     def _compute(self, layer: int, report: Report) -> Tensor:
         if self.codes is None:
             return super()._compute(layer, report)
-        return network.from_codes(self.net, self.codes, self.images, report)
+        codes = self.codes[: len(self.images)].to(self.images.device)
+        rest = self.images[len(codes) :]
+        if len(rest):
+            codes = torch.cat([codes, in_chunks(self.net.encode, rest, report)])
+        return in_chunks(self.net.expand, codes)
+
+
+@dataclass
+class _WithParts(FromCodes):
+    _parts: dict[str, Tensor] = field(default_factory=dict)
 
     def parts(self, count: int | None = None) -> dict[str, Tensor]:
         """The features after each part, for the first `count` images. It must be the same in every call."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +9,6 @@ from torch import Tensor, nn
 
 from hebbkit import rules
 from hebbkit.base.products import matmul
-from hebbkit.base.progress import Report
 from hebbkit.methods.hebb_plus import subspaces, views
 from hebbkit.methods.hebb_plus.design import Design
 from hebbkit.methods.training import Trainer
@@ -49,22 +47,13 @@ def _compete_by(design: Design, x: Tensor, count: int) -> Tensor:
     return compete(x, count, epochs, design.batch_size)
 
 
-def _set(layer: nn.Conv2d | nn.Linear, weight: Tensor, mean: Tensor) -> None:
+def set_centred(layer: nn.Conv2d | nn.Linear, weight: Tensor, mean: Tensor) -> None:
     """Make the layer compute `weight @ (x - mean)`."""
     layer.load_state_dict({"weight": weight.reshape(layer.weight.shape), "bias": -weight @ mean})
 
 
 def scaled(images: Tensor) -> Tensor:
     return images.permute(0, 3, 1, 2) / 255
-
-
-def from_codes(net: Any, codes: Tensor, images: Tensor, report: Report) -> Tensor:
-    """`net(images)`, where the first images have the codes that its `fit` returned."""
-    codes = codes[: len(images)].to(images.device)
-    rest = images[len(codes) :]
-    if len(rest):
-        codes = torch.cat([codes, in_chunks(net.encode, rest, report)])
-    return in_chunks(net.expand, codes)
 
 
 class CompetitiveBlock(nn.Module):
@@ -102,7 +91,7 @@ class CompetitiveBlock(nn.Module):
         whitening = subspaces.whitening(patches, self.floor)
         whitened = F.normalize(matmul(patches, whitening))
         filters = _compete_by(self.design, whitened, self.layer.out_channels)
-        _set(self.layer, matmul(filters, whitening), mean)
+        set_centred(self.layer, matmul(filters, whitening), mean)
 
     def learn_projection(self, x: Tensor) -> None:
         """Keep the principal components of the filters' responses."""
@@ -110,7 +99,7 @@ class CompetitiveBlock(nn.Module):
         count = max(1, self.design.projection_positions // x[0, 0].numel()) * pooled_to_one
         responses = in_chunks(self.respond, x[:count])
         rows = responses.movedim(1, -1).flatten(0, 2)
-        _set(self.project, subspaces.principal(rows, self.project.out_channels), rows.mean(0))
+        set_centred(self.project, subspaces.principal(rows, self.project.out_channels), rows.mean(0))
 
 
 class HebbPlus(nn.Module):
@@ -234,7 +223,7 @@ class HebbPlus(nn.Module):
         filters, channels = self.design.filters[2], self.design.channels[2]
         rows = maps.view(-1, filters)
         w = subspaces.slow(rows, changes.view(-1, filters), channels, self.design.channel_floor)
-        _set(self.third.project, w, rows.mean(0))
+        set_centred(self.third.project, w, rows.mean(0))
 
         def project(chunk: Tensor) -> Tensor:
             return matmul(chunk.float().view(-1, filters), w.T).view(len(chunk), -1)
@@ -245,7 +234,7 @@ class HebbPlus(nn.Module):
         """The trace rule over the whole map."""
         x = in_chunks(self._project, maps)
         w = subspaces.slow(x, changes, self.trace.out_features, self.design.map_floor)
-        _set(self.trace, w, x.mean(0))
+        set_centred(self.trace, w, x.mean(0))
 
     def _learn_prototypes(self, codes: Tensor) -> None:
         self.prototypes.weight.copy_(_compete_by(self.design, codes, self.design.prototypes))
